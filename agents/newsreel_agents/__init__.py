@@ -1,0 +1,1 @@
+"""The Faust app: the recommender agent, the evaluator agent and their checkpoints."""

@@ -1,0 +1,3 @@
+from newsreel_cli.main import main
+
+main()

@@ -1,0 +1,42 @@
+"""Finds the commands, and turns the project's errors into a message and an exit status."""
+
+import importlib
+import pkgutil
+from typing import Any
+
+import click
+
+from newsreel.errors import InputError, NewsreelError
+from newsreel_cli import commands
+
+
+class Commands(click.Group):
+    """Each module of `commands` is one command, held by its name `command`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(self._modules())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module = self._modules().get(cmd_name)
+        return importlib.import_module(f"{commands.__name__}.{module}").command if module else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on this one
+        except (NewsreelError, OSError) as error:
+            failure = click.ClickException(str(error))
+            failure.exit_code = 2 if isinstance(error, InputError) else 1
+            raise failure from error
+
+    @staticmethod
+    def _modules() -> dict[str, str]:
+        # A command named like a Python keyword lives in a module with a trailing underscore.
+        return {found.name.rstrip("_"): found.name for found in pkgutil.iter_modules(commands.__path__)}
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="newsreel")
+def main() -> None:
+    """Find out which news recommender works."""

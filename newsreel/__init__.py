@@ -1,0 +1,1 @@
+"""Find out which news recommender works."""

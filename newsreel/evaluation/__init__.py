@@ -1,0 +1,1 @@
+"""Scoring answers, and what is written about a run."""

@@ -1,0 +1,1 @@
+"""What puts events on Kafka: windows, pacing and the HTTP gateway."""
