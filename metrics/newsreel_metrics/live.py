@@ -1,0 +1,83 @@
+"""The series of the live gateway and its A/B test."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate
+from typing import Final, NamedTuple
+
+from prometheus_client.core import HistogramMetricFamily, Metric
+
+from newsreel_metrics import series
+
+# 80 ms is where the gateway falls back, and 100 ms is ORP's deadline.
+LATENCY_BUCKETS: Final = (0.001, 0.002, 0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.08, 0.1, 0.25, 1.0)
+
+
+class ArmFigures(NamedTuple):
+    """An arm's sums over the whole test, on one publisher or on "all"."""
+
+    arm: str
+    publisher: str
+    lists: int
+    answered: int
+    clicks: int
+    ctr_low: float | None
+    ctr_high: float | None
+
+
+class LiveMetrics:
+    """Updated from the gateway's event loop. Labels must come from bounded sets, never from a client."""
+
+    def __init__(self, run: str) -> None:
+        self._run = run
+        self._requests: Counter[tuple[str, int]] = Counter()
+        self._fallbacks: Counter[tuple[str]] = Counter()
+        self._latency_counts = [0] * (len(LATENCY_BUCKETS) + 1)
+        self._latency_sum = 0.0
+        self._arms: list[ArmFigures] = []
+        self._errors: dict[tuple[object], int] = {}
+
+    def count_request(self, message_type: str, status: int) -> None:
+        self._requests[message_type, status] += 1
+
+    def time_reply(self, seconds: float) -> None:
+        """Called for each request for a list."""
+        self._latency_counts[bisect_left(LATENCY_BUCKETS, seconds)] += 1
+        self._latency_sum += seconds
+
+    def count_fallback(self, reason: str) -> None:
+        self._fallbacks[(reason,)] += 1
+
+    def set_arms(self, arms: Iterable[ArmFigures]) -> None:
+        self._arms = list(arms)
+
+    def set_orp_errors(self, counts_by_code: Mapping[str, int]) -> None:
+        self._errors = {(code,): count for code, count in counts_by_code.items()}
+
+    def collect(self) -> Iterator[Metric]:
+        yield series.REQUESTS.family(self._run, list(self._requests.items()))
+        yield series.FALLBACKS.family(self._run, list(self._fallbacks.items()))
+        yield series.ORP_ERRORS.family(self._run, self._errors.items())
+        yield self._latency()
+        yield from self._comparison()
+
+    def _latency(self) -> Metric:
+        bounds = [*map(str, LATENCY_BUCKETS), "+Inf"]
+        buckets = list(zip(bounds, accumulate(list(self._latency_counts)), strict=True))
+        family = HistogramMetricFamily(series.LATENCY.name, series.LATENCY.meaning, labels=["run"])
+        family.add_metric([self._run], buckets, self._latency_sum)
+        return family
+
+    def _comparison(self) -> Iterator[Metric]:
+        run = self._run
+        arms = [((arm.publisher, arm.arm), arm) for arm in self._arms]
+        yield series.LISTS_SERVED.family(run, ((key, arm.lists) for key, arm in arms))
+        yield series.LISTS_ANSWERED.family(run, ((key, arm.answered) for key, arm in arms))
+        yield series.CREDITED_CLICKS.family(run, ((key, arm.clicks) for key, arm in arms))
+
+        served = [(key, arm) for key, arm in arms if arm.lists]
+        yield series.RECOMMENDATION_RATE.family(run, ((key, arm.answered / arm.lists) for key, arm in served))
+        yield series.LIVE_CTR.family(run, ((key, arm.clicks / arm.lists) for key, arm in served))
+        yield series.LIVE_CTR_LOW.family(run, ((key, arm.ctr_low) for key, arm in served))
+        yield series.LIVE_CTR_HIGH.family(run, ((key, arm.ctr_high) for key, arm in served))

@@ -1,0 +1,103 @@
+"""The name, meaning and labels of every series. Exporters, dashboards and tests all start from here.
+
+Every series also has the label `run`. No label ever holds a reader or an article.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Final, Literal
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+# Label values in the order of the series' labels, and the value. None leaves the sample out.
+Sample = tuple[Sequence[object], float | None]
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    meaning: str
+    labels: tuple[str, ...] = ()
+    kind: Literal["gauge", "counter", "histogram"] = "gauge"
+
+    def family(self, run: str, samples: Iterable[Sample]) -> Metric:
+        family_type = CounterMetricFamily if self.kind == "counter" else GaugeMetricFamily
+        family = family_type(self.name, self.meaning, labels=("run", *self.labels))
+        for labels, value in samples:
+            if value is not None:
+                family.add_metric([run, *map(str, labels)], value)
+        return family
+
+    def single(self, run: str, value: float | None) -> Metric:
+        return self.family(run, [((), value)])
+
+
+ALL: Final[list[Series]] = []
+
+
+def _gauge(name: str, meaning: str, *labels: str) -> Series:
+    ALL.append(Series(f"newsreel_{name}", meaning, labels))
+    return ALL[-1]
+
+
+def _counter(name: str, meaning: str, *labels: str) -> Series:
+    ALL.append(Series(f"newsreel_{name}_total", meaning, labels, "counter"))
+    return ALL[-1]
+
+
+def _histogram(name: str, meaning: str, *labels: str) -> Series:
+    ALL.append(Series(f"newsreel_{name}", meaning, labels, "histogram"))
+    return ALL[-1]
+
+
+def _measures(prefix: str, meaning: str, *labels: str) -> dict[str, Series]:
+    """A series for each headline measure, by its column in the result files."""
+    return {
+        "ctr": _gauge(f"{prefix}_ctr_ratio", f"Offline CTR {meaning}", *labels),
+        "recall": _gauge(f"{prefix}_recall_ratio", f"Recall {meaning}", *labels),
+        "gain": _gauge(f"{prefix}_gain", f"Gain {meaning}", *labels),
+    }
+
+
+_SCORE: Final = ("publisher", "recommender")
+RUNNING_DAY: Final = _measures("day", "of the publisher's latest day, so far.", *_SCORE)
+FINISHED_DAY: Final = _measures("finished_day", "of the day before the publisher's latest.", *_SCORE)
+MEAN: Final = _measures("mean", "over the publisher's full days, as in summary.csv.", *_SCORE)
+OVERALL: Final = _measures("overall", "over all publishers, as in summary.csv.", "recommender")
+SCORED_CLICKS: Final = _counter("scored_clicks", "Clicks scored.", *_SCORE)
+HITS: Final = _counter("hits", "Scored clicks whose article was in the list.", *_SCORE)
+
+EVENTS: Final = _counter("events", "Events published.", "kind")
+REJECTED: Final = _counter("rejected_events", "Rows or messages that could not be used.")
+PROGRESS: Final = _gauge("progress_ratio", "Share of the log that has been played.")
+CLOCK: Final = _gauge("log_clock_timestamp_seconds", "The time that the log has reached.")
+SPEED_ASKED: Final = _gauge("speed_asked_ratio", "Seconds of log to play a second; absent at full speed.")
+SPEED_REACHED: Final = _gauge("speed_reached_ratio", "Seconds of log played a second.")
+
+_AGENT: Final = ("agent", "partition", "group")
+LAG_EVENTS: Final = _gauge("agent_lag_events", "Events published that the agent has not finished.", *_AGENT)
+LAG_SECONDS: Final = _gauge(
+    "agent_stalled_seconds", "How long the agent has had events waiting without finishing any.", *_AGENT
+)
+CHECKPOINT_AGE: Final = _gauge(
+    "checkpoint_age_seconds", "Time since the models were last saved.", "partition", "group"
+)
+RECOMMENDER_SECONDS: Final = _counter(
+    "recommender_seconds", "Time spent learning and answering.", "worker", "recommender"
+)
+MEMORY: Final = _gauge("resident_memory_bytes", "Memory that a process holds.", "process")
+
+_ARM: Final = ("publisher", "recommender")
+LISTS_SERVED: Final = _counter("lists_served", "Lists that an arm served in the comparison.", *_ARM)
+LISTS_ANSWERED: Final = _counter(
+    "lists_answered", "Of those lists, the ones the arm had articles for.", *_ARM
+)
+CREDITED_CLICKS: Final = _counter("credited_clicks", "Clicks credited to an arm.", *_ARM)
+RECOMMENDATION_RATE: Final = _gauge("recommendation_rate_ratio", "Answered lists per list served.", *_ARM)
+LIVE_CTR: Final = _gauge("live_ctr_ratio", "Credited clicks per list served.", *_ARM)
+LIVE_CTR_LOW: Final = _gauge("live_ctr_low_ratio", "Lower end of the live CTR's 95% interval.", *_ARM)
+LIVE_CTR_HIGH: Final = _gauge("live_ctr_high_ratio", "Upper end of the live CTR's 95% interval.", *_ARM)
+FALLBACKS: Final = _counter("fallbacks", "Requests answered from the popular list, not by an arm.", "reason")
+ORP_ERRORS: Final = _counter("orp_errors", "Error notifications from the ORP platform.", "code")
+REQUESTS: Final = _counter("http_requests", "Messages that the gateway replied to.", "type", "status")
+LATENCY: Final = _histogram("reply_duration_seconds", "Time from a request for a list to its reply.")
