@@ -1,0 +1,6 @@
+"""A made-up audience, shaped like plista's traffic of February 2016 as Nanne (2017) describes it."""
+
+from newsreel.audience.shape import TIMEZONE, Shape
+from newsreel.audience.stream import generate_batches
+
+__all__ = ["TIMEZONE", "Shape", "generate_batches"]
