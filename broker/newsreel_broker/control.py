@@ -1,0 +1,91 @@
+"""A run's control topic: what the run is, who writes it, and whether it has finished."""
+
+import time
+from contextlib import closing
+
+import msgspec
+
+from newsreel.errors import InputError
+from newsreel_broker.cluster import REQUEST_SECONDS, Cluster
+from newsreel_broker.frames import Frame
+from newsreel_broker.messages import Claim, Finished
+from newsreel_broker.reader import Reader
+from newsreel_broker.runs import CONTROL, Run, check_name, topic_name
+from newsreel_broker.sender import Sender
+
+
+class Control:
+    """Follows the control topic, which must exist. For one thread at a time."""
+
+    def __init__(self, cluster: Cluster, run_name: str) -> None:
+        topic = topic_name(run_name, CONTROL)
+        self.run: Run | None = None
+        # Of the latest claim.
+        self.writer: str | None = None
+        self.epoch = 0
+        self.finished = False
+        self._reader = Reader(cluster, None, {topic: 1}, from_start=[topic], wait_ms=20)
+        self.catch_up()
+
+    def refresh(self, seconds: float = 0) -> None:
+        self._apply(self._reader.read(seconds))
+
+    def catch_up(self) -> None:
+        self._apply(self._reader.read_backlog())
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def _apply(self, frames: list[Frame]) -> None:
+        for frame in frames:
+            match frame.header:
+                case Run() as run:
+                    # Of two writers that create a run at once, the first wins.
+                    self.run = self.run or run
+                case Claim(writer):
+                    self.writer, self.epoch, self.finished = writer, frame.offset, False
+                case Finished():
+                    self.finished = True
+
+
+def create_run(cluster: Cluster, wanted: Run) -> Run:
+    """Create the run and its topics, or return the run of this name that exists, in the shape that it has."""
+    cluster.create_topics({wanted.topic(CONTROL): {"cleanup.policy": "delete", "retention.ms": "-1"}}, 1)
+    with closing(Control(cluster, wanted.name)) as control:
+        if control.run is None:
+            with closing(Sender(cluster, wanted.token)) as sender:
+                sender.deliver(wanted.topic(CONTROL), 0, wanted, REQUEST_SECONDS)
+        while control.run is None:
+            cluster.topics()
+            control.refresh(1)
+        run = control.run
+    _check_same(run, wanted)
+    cluster.create_topics(run.topic_configs(), run.partitions)
+    return run
+
+
+def await_run(cluster: Cluster, run_name: str) -> Control:
+    """Wait until a writer has claimed the run, which it does once all the topics exist."""
+    while topic_name(check_name(run_name), CONTROL) not in cluster.topics():
+        time.sleep(0.05)
+    control = Control(cluster, run_name)
+    while control.writer is None:
+        cluster.topics()
+        control.refresh(1)
+    return control
+
+
+def _check_same(run: Run, wanted: Run) -> None:
+    theirs, ours = msgspec.structs.asdict(run.settings), msgspec.structs.asdict(wanted.settings)
+    if run.live != wanted.live:
+        difference = "live traffic" if run.live else "a replayed log"
+    elif changed := [f"{key}={theirs[key]!r}, not {ours[key]!r}" for key in ours if ours[key] != theirs[key]]:
+        difference = f"other settings ({'; '.join(changed)})"
+    elif run.fingerprint != wanted.fingerprint:
+        difference = "a different log, or the same log with other options, plug-in code or release"
+    else:
+        return
+    raise InputError(
+        f"the run {run.name} was started with {difference}. Choose another --run, or delete this one "
+        f"with `newsreel clean`"
+    )

@@ -1,0 +1,94 @@
+"""The headers that frames carry. The comment on each names its topics and its payload."""
+
+import msgspec
+
+from newsreel_broker.runs import Run
+
+# An epoch, and a window's number in it. Windows of one partition are ordered by this.
+WindowId = tuple[int, int]
+
+
+class Message(msgspec.Struct, frozen=True, tag=True):
+    pass
+
+
+class Claim(Message, frozen=True):
+    """Control: a writer starts. This message's offset is its epoch."""
+
+    writer: str
+
+
+class Finished(Message, frozen=True):
+    """Control: the writer has all its scores, and workers may stop."""
+
+
+class Events(Message, frozen=True):
+    """Event topics: one part of the Arrow bytes of a window's events of one kind."""
+
+    window: WindowId
+    part: int
+    # How many frames the window has on each event topic.
+    parts: tuple[int, ...]
+
+
+class Rows(Message, frozen=True):
+    """Answers, lists and replies: an Arrow batch, or nothing, that came of the windows up to this one."""
+
+    window: WindowId
+    # The last position applied in this partition, or -1.
+    position: int = -1
+    part: int = 0
+    # Whether this frame completes the window's output.
+    final: bool = True
+
+
+class Traffic(Message, frozen=True):
+    """Answers, in a live run: served lists and clicks as an Arrow batch, passed on to the evaluator."""
+
+
+class Totals(Message, frozen=True):
+    """Scores: a list of totals, never increments."""
+
+    # How far the evaluator had read the answers. Totals with a higher version replace those with a lower.
+    version: int
+    live: bool = False
+
+
+class Scored(Message, frozen=True):
+    """Scores: the totals sent so far cover this window and all before it."""
+
+    group: int
+    window: WindowId
+    position: int
+
+
+class Gap(Message, frozen=True):
+    """Scores: this window can never be whole, so the rest of its epoch is being dropped."""
+
+    window: WindowId
+
+
+class Alive(Message, frozen=True):
+    """Scores: a worker's heartbeat."""
+
+    worker: str
+    group: int
+    partitions: tuple[int, ...]
+    # Of the consumer group. None while the worker is joining or recovering.
+    generation: int | None
+    foreign: int = 0
+    # Spent in each recommender so far.
+    seconds: dict[str, float] = {}
+
+
+class Tick(Message, frozen=True):
+    """Scores: the writer's message to itself, which tells a silent worker from an absent broker."""
+
+
+class Failure(Message, frozen=True):
+    """Scores: why a worker stopped."""
+
+    cause: str
+
+
+Header = Run | Claim | Finished | Events | Rows | Traffic | Totals | Scored | Gap | Alive | Tick | Failure

@@ -1,0 +1,112 @@
+"""Reading whole topics without a consumer group, as writers and starting workers do."""
+
+import time
+from collections.abc import Collection, Mapping
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+
+from newsreel.errors import NewsreelError
+from newsreel_broker.cluster import CONNECT_SECONDS, BrokerError, Cluster, broker_errors
+from newsreel_broker.frames import Frame, Unpacker
+
+_REFUSED = (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError._FATAL)
+
+
+def fetch_wait_ms(*, embedded: bool, live: bool) -> int:
+    """The embedded broker never wakes a waiting fetch, so there the wait is part of every round trip."""
+    if not embedded:
+        return 100
+    return 1 if live else 5
+
+
+def expired(topic: str, partition: int, offset: int, *, embedded: bool) -> NewsreelError:
+    cause = (
+        "the embedded broker keeps only the last 5 MiB of a partition; use --broker with Apache Kafka"
+        if embedded
+        else "raise the topic's retention, and start the run again under a new name"
+    )
+    return NewsreelError(
+        f"data expired from topic {topic}, partition {partition}, before offset {offset} was read: {cause}"
+    )
+
+
+class Reader:
+    """For one thread at a time."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        token: int | None,
+        partitions: Mapping[str, int],
+        *,
+        from_start: Collection[str] = (),
+        wait_ms: int = 100,
+    ) -> None:
+        """Topics in `from_start` are read in full, the others from what is sent once this has returned."""
+        self.unpacker = Unpacker(token)
+        self._embedded = cluster.embedded
+        config = {
+            # Required, though the group is never joined.
+            "group.id": f"{next(iter(partitions))}.reader",
+            "enable.auto.commit": False,
+            "auto.offset.reset": "error",
+            "fetch.wait.max.ms": wait_ms,
+            "fetch.queue.backoff.ms": 5,
+            "fetch.error.backoff.ms": 50,
+        }
+        with broker_errors("set up a Kafka consumer"):
+            self._consumer = Consumer(cluster.client_config() | config)
+        self._next = {
+            (topic, partition): 0 if topic in from_start else self._end(topic, partition)
+            for topic, count in partitions.items()
+            for partition in range(count)
+        }
+        self._consumer.assign([TopicPartition(*key, offset) for key, offset in self._next.items()])
+
+    def read(self, seconds: float) -> list[Frame]:
+        """Return the frames that have arrived, waiting at most this long for the first."""
+        with broker_errors("read from the broker"):
+            first = self._consumer.poll(seconds)
+            messages = [] if first is None else [first, *self._consumer.consume(500, 0)]
+        frames = []
+        for message in messages:
+            topic, partition, offset = message.topic() or "", message.partition() or 0, message.offset() or 0
+            if (error := message.error()) is not None:
+                self._judge(error, topic, partition)
+                continue
+            self._next[topic, partition] = offset + 1
+            if frame := self.unpacker.unpack(topic, partition, offset, message.value()):
+                frames.append(frame)
+        return frames
+
+    def read_backlog(self) -> list[Frame]:
+        """Return at least all that the topics hold now."""
+        ends = {key: self._end(*key) for key in self._next}
+        frames: list[Frame] = []
+        deadline = time.monotonic() + CONNECT_SECONDS
+        while any(self._next[key] < end for key, end in ends.items()):
+            if time.monotonic() > deadline:
+                raise BrokerError(f"the broker did not deliver its messages in {CONNECT_SECONDS} s")
+            frames += self.read(0.1)
+        return frames
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _end(self, topic: str, partition: int) -> int:
+        # A partition that was just created can be listed before its leader serves it.
+        deadline = time.monotonic() + CONNECT_SECONDS
+        while True:
+            try:
+                return self._consumer.get_watermark_offsets(TopicPartition(topic, partition), timeout=2)[1]
+            except KafkaException as error:
+                if time.monotonic() > deadline:
+                    raise BrokerError(f"cannot read the topic {topic}: {error.args[0].str()}") from error
+                time.sleep(0.02)
+
+    def _judge(self, error: KafkaError, topic: str, partition: int) -> None:
+        """librdkafka recovers from every other error by itself."""
+        if error.code() == KafkaError._AUTO_OFFSET_RESET:
+            raise expired(topic, partition, self._next[topic, partition], embedded=self._embedded)
+        if error.code() in _REFUSED:
+            raise NewsreelError(f"cannot read the topic {topic}: {error.str()}")

@@ -1,0 +1,109 @@
+"""Publishing frames: in order, once each, and through a broker's absence."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Final
+
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
+
+from newsreel_broker.cluster import BrokerError, Cluster, broker_errors
+from newsreel_broker.frames import pack
+from newsreel_broker.messages import Header
+
+_QUEUE_KIB: Final = 65_536
+
+# Called on the sender's own thread with the frame's offset, or with None if it may not have arrived.
+OnDelivery = Callable[[int | None], None]
+
+
+class Sender:
+    """Safe to use from several threads. After one failed delivery it sends nothing more."""
+
+    def __init__(self, cluster: Cluster, token: int, delivery_seconds: float | None = None) -> None:
+        """Without `delivery_seconds`, a frame is retried for as long as the broker is away."""
+        self._token = token
+        self.failure: BrokerError | None = None
+        config = {
+            "enable.idempotence": True,
+            "linger.ms": 0,
+            "retry.backoff.ms": 10,
+            "message.timeout.ms": round((delivery_seconds or 0) * 1000),
+            "queue.buffering.max.kbytes": _QUEUE_KIB,
+        }
+        with broker_errors("set up a Kafka producer"):
+            self._producer = Producer(cluster.client_config() | config)
+        self._closed = False
+        self._poller = threading.Thread(target=self._poll, name="kafka-deliveries", daemon=True)
+        self._poller.start()
+
+    def send(
+        self,
+        topic: str,
+        partition: int,
+        header: Header,
+        payload: bytes | memoryview = b"",
+        on_delivery: OnDelivery | None = None,
+    ) -> None:
+        self.send_raw(topic, partition, None, pack(self._token, header, payload), on_delivery)
+
+    def send_raw(
+        self,
+        topic: str,
+        partition: int,
+        key: str | None,
+        value: bytes | None,
+        on_delivery: OnDelivery | None = None,
+    ) -> None:
+        """Queue a message, waiting while the queue is full."""
+
+        def delivered(error: KafkaError | None, message: Message) -> None:
+            if error is not None:
+                self._fail(topic, error)
+            if on_delivery is not None:
+                on_delivery(None if error else message.offset())
+
+        while True:
+            self.check()
+            try:
+                self._producer.produce(topic, value, key, partition, on_delivery=delivered)
+            except BufferError:
+                time.sleep(0.005)
+            except KafkaException as error:
+                self._fail(topic, error.args[0])
+            else:
+                return
+
+    def deliver(self, topic: str, partition: int, header: Header, seconds: float | None) -> int:
+        """Send a frame, wait until the broker has it, and return its offset."""
+        offset: Future[int | None] = Future()
+        self.send(topic, partition, header, on_delivery=offset.set_result)
+        try:
+            result = offset.result(seconds)
+        except TimeoutError:
+            result = None
+        if result is None:
+            raise self.failure or BrokerError(f"the broker took no message on {topic} in {seconds} s")
+        return result
+
+    def check(self) -> None:
+        if self.failure is not None:
+            raise self.failure
+
+    def close(self) -> None:
+        """Drop what is not yet delivered, reporting it as failed."""
+        self._closed = True
+        self._poller.join()
+        self._producer.purge()
+        self._producer.flush(1)
+
+    def _fail(self, topic: str, error: KafkaError) -> None:
+        self.failure = self.failure or BrokerError(f"cannot publish on {topic}: {error.str()}")
+
+    def _poll(self) -> None:
+        while not self._closed:
+            try:
+                self._producer.poll(0.05)
+            except KafkaException as error:
+                self._fail("any topic", error.args[0])

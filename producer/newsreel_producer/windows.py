@@ -1,0 +1,178 @@
+"""The one writer of a run: it publishes each partition's events as numbered windows."""
+
+import threading
+import uuid
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Final
+
+import numpy as np
+import pyarrow as pa
+
+from newsreel.errors import NewsreelError
+from newsreel_broker.cluster import REQUEST_SECONDS, BrokerError, Cluster
+from newsreel_broker.control import Control
+from newsreel_broker.frames import cut_bytes, encode_batch
+from newsreel_broker.messages import Claim, Events, Finished, WindowId
+from newsreel_broker.runs import CONTROL, Run
+from newsreel_broker.sender import Sender
+
+_EPOCH_SHIFT: Final = 40
+
+# True once the window and all before it in its partition are with the broker. False if they may not be.
+OnDelivered = Callable[[bool], None]
+# A window's frames' payloads, for each event topic.
+Payloads = list[list[memoryview]]
+
+
+class SupersededError(NewsreelError):
+    """Another writer has taken the run over."""
+
+
+@dataclass(slots=True)
+class _Undelivered:
+    frames: int
+    on_delivered: OnDelivered | None
+
+
+def encode_window(events: pa.RecordBatch, run: Run) -> Payloads:
+    kinds = events["kind"].to_numpy()
+    payloads = []
+    for kind in range(len(run.event_topics)):
+        rows = np.flatnonzero(kinds == kind)
+        of_kind = events if len(rows) == len(kinds) else events.take(rows) if len(rows) else None
+        payloads.append([] if of_kind is None else cut_bytes(encode_batch(of_kind)))
+    return payloads
+
+
+class _Epoch:
+    """The windows sent since one claim. After a failed delivery, none of the rest counts as delivered."""
+
+    def __init__(self, run: Run, sender: Sender, number: int) -> None:
+        self.number = number
+        self.sender = sender
+        self.failure: BrokerError | None = None
+        self._run = run
+        self._topics = run.event_topics
+        self._windows = [0] * run.partitions
+        self._undelivered: list[deque[_Undelivered]] = [deque() for _ in range(run.partitions)]
+        self._last_offsets: dict[tuple[str, int], int] = {}
+        self._lock = threading.RLock()
+
+    def send(self, partition: int, payloads: Payloads, on_delivered: OnDelivered | None) -> WindowId:
+        window = (self.number, self._windows[partition])
+        self._windows[partition] += 1
+        parts = tuple(map(len, payloads))
+        waiting = _Undelivered(sum(parts), on_delivered)
+        with self._lock:
+            self._undelivered[partition].append(waiting)
+        try:
+            if self.failure:
+                raise self.failure
+            for topic, pieces in zip(self._topics, payloads, strict=True):
+                for part, piece in enumerate(pieces):
+                    on_delivery = partial(self._delivered, topic, partition, waiting)
+                    self.sender.send(topic, partition, Events(window, part, parts), piece, on_delivery)
+        except BrokerError as error:
+            self.fail(error)
+        return window
+
+    def fail(self, failure: BrokerError | None) -> None:
+        with self._lock:
+            self.failure = self.failure or failure
+            for queue in self._undelivered:
+                while queue:
+                    if on_delivered := queue.popleft().on_delivered:
+                        on_delivered(False)
+
+    def _delivered(self, topic: str, partition: int, waiting: _Undelivered, offset: int | None) -> None:
+        if offset is None:
+            self.fail(self.sender.failure)
+            return
+        with self._lock:
+            previous = self._last_offsets.get((topic, partition), offset - 1)
+            self._last_offsets[topic, partition] = offset
+            # The message in between may open a newer epoch, and the agents would then drop this window.
+            # A replay is safe either way, since it trusts only the scores.
+            if self._run.live and offset > previous + 1:
+                self.fail(BrokerError(f"something else has written to {topic}"))
+            waiting.frames -= 1
+            queue = self._undelivered[partition]
+            while queue and queue[0].frames == 0 and not self.failure:
+                if on_delivered := queue.popleft().on_delivered:
+                    on_delivered(True)
+
+
+class WindowWriter:
+    """Claims the run when made. One thread may send while another checks and reopens."""
+
+    def __init__(self, cluster: Cluster, run: Run, delivery_seconds: float | None = None) -> None:
+        self.run = run
+        self._cluster = cluster
+        self._delivery_seconds = delivery_seconds
+        self._name = uuid.uuid4().hex
+        self._control = Control(cluster, run.name)
+        self._epoch = self._open_epoch()
+
+    @property
+    def epoch(self) -> int:
+        return self._epoch.number
+
+    @property
+    def first_live_position(self) -> int:
+        """A position above all that earlier writers can have given to live events."""
+        return self.epoch << _EPOCH_SHIFT
+
+    @property
+    def failure(self) -> BrokerError | None:
+        """Set by a failed delivery. Every window then fails at once, until `reopen` succeeds."""
+        return self._epoch.failure
+
+    def send(
+        self, partition: int, events: pa.RecordBatch, on_delivered: OnDelivered | None = None
+    ) -> WindowId:
+        """Publish a window of at least one event. The events have positions, and are in that order."""
+        return self.send_encoded(partition, encode_window(events, self.run), on_delivered)
+
+    def send_encoded(
+        self, partition: int, payloads: Payloads, on_delivered: OnDelivered | None = None
+    ) -> WindowId:
+        return self._epoch.send(partition, payloads, on_delivered)
+
+    def check(self) -> None:
+        """Raise if another writer has claimed the run. Call it every second or so."""
+        self._control.refresh()
+        if self._control.epoch > self.epoch and self._control.writer != self._name:
+            raise SupersededError(f"another producer or gateway has taken over the run {self.run.name}")
+
+    def reopen(self) -> None:
+        """Open a higher epoch. This waits for the broker, and raises BrokerError while that is away."""
+        self._epoch.fail(BrokerError("the epoch was closed"))
+        self._epoch.sender.close()
+        self._cluster.topics()
+        self._control.catch_up()
+        self.check()
+        self._epoch = self._open_epoch()
+
+    def finish(self) -> None:
+        """Tell the workers that they are no longer needed."""
+        self._epoch.sender.deliver(self.run.topic(CONTROL), 0, Finished(), REQUEST_SECONDS)
+
+    def close(self) -> None:
+        self._epoch.sender.close()
+        self._control.close()
+
+    def _open_epoch(self) -> _Epoch:
+        sender = Sender(self._cluster, self.run.token, self._delivery_seconds)
+        try:
+            number = sender.deliver(self.run.topic(CONTROL), 0, Claim(self._name), REQUEST_SECONDS)
+        except BrokerError:
+            sender.close()
+            raise
+        epoch = _Epoch(self.run, sender, number)
+        # Window 0 is empty and goes on every topic, so that agents know where the epoch before it ends.
+        for partition in range(self.run.partitions):
+            epoch.send(partition, [[memoryview(b"")] for _ in self.run.event_topics], None)
+        return epoch

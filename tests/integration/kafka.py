@@ -1,0 +1,138 @@
+"""Apache Kafka for tests and benchmarks: in a container where a Docker engine answers, else from its jars."""
+
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from newsreel_broker.cluster import Cluster
+from tests.needs import ROOT, need
+
+VERSION = "4.2.0"
+JARS = ROOT / ".tools" / f"kafka-{VERSION}"
+CLUSTER_ID = "bmV3c3JlZWwtdGVzdHMwMQ"
+SASL_USER, SASL_PASSWORD = "tester", "only-for-tests-4711"
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [listener.getsockname()[1] for listener in listeners]
+
+
+class Kafka:
+    """One node. `address` takes anyone, and `sasl_address` only SASL_USER. `stop` keeps the data."""
+
+    def __init__(self, bind):
+        self.port, self.sasl_port, controller_port = free_ports(3)
+        self.address, self.sasl_address = f"127.0.0.1:{self.port}", f"127.0.0.1:{self.sasl_port}"
+        login = "org.apache.kafka.common.security.plain.PlainLoginModule required"
+        self.properties = {
+            "process.roles": "broker,controller",
+            "node.id": "1",
+            "controller.quorum.voters": f"1@127.0.0.1:{controller_port}",
+            "controller.listener.names": "CONTROLLER",
+            "inter.broker.listener.name": "OPEN",
+            "listeners": f"OPEN://{bind}:{self.port},LOGIN://{bind}:{self.sasl_port},"
+            f"CONTROLLER://127.0.0.1:{controller_port}",
+            "advertised.listeners": f"OPEN://{self.address},LOGIN://{self.sasl_address}",
+            "listener.security.protocol.map": "OPEN:PLAINTEXT,LOGIN:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT",
+            "sasl.enabled.mechanisms": "PLAIN",
+            "listener.name.login.plain.sasl.jaas.config": f'{login} user_{SASL_USER}="{SASL_PASSWORD}";',
+            "offsets.topic.replication.factor": "1",
+            "offsets.topic.num.partitions": "1",
+            "group.initial.rebalance.delay.ms": "0",
+            "auto.create.topics.enable": "false",
+            "log.segment.delete.delay.ms": "1000",
+        }
+
+    def wait_until_ready(self):
+        Cluster(self.address).topics(seconds=180)
+
+
+class KafkaFromJars(Kafka):
+    def __init__(self, folder):
+        super().__init__(bind="127.0.0.1")
+        self._folder = folder
+        self._config = folder / "server.properties"
+        properties = self.properties | {"log.dirs": folder / "data"}
+        self._config.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
+        self._java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{JARS}/*"]
+        storage = ["kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", self._config]
+        subprocess.run([*self._java, *storage], check=True, stdout=subprocess.DEVNULL)
+        self._process = None
+
+    def start(self):
+        with (self._folder / "server.log").open("a") as log:
+            command = [*self._java, "kafka.Kafka", self._config]
+            self._process = subprocess.Popen(command, stdout=log, stderr=log)
+        self.wait_until_ready()
+
+    def stop(self):
+        self._process.terminate()
+        self._process.wait()
+
+    def remove(self):
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+
+
+class KafkaInDocker(Kafka):
+    def __init__(self):
+        from testcontainers.core.container import DockerContainer
+
+        super().__init__(bind="0.0.0.0")
+        self._container = DockerContainer(f"apache/kafka:{VERSION}")
+        for key, value in self.properties.items():
+            self._container.with_env(f"KAFKA_{key.upper().replace('.', '_')}", value)
+        # Fixed ports, since the broker advertises them and must keep them when it is restarted.
+        for port in (self.port, self.sasl_port):
+            self._container.with_bind_ports(port, ("127.0.0.1", port))
+        self._created = False
+
+    def start(self):
+        (self._container.get_wrapped_container() if self._created else self._container).start()
+        self._created = True
+        self.wait_until_ready()
+
+    def stop(self):
+        self._container.get_wrapped_container().stop()
+
+    def remove(self):
+        if self._created:
+            self._container.stop()
+
+
+def _docker_answers():
+    return shutil.which("docker") and subprocess.run(["docker", "info"], capture_output=True).returncode == 0
+
+
+def _fetch_jars():
+    need(shutil.which("java"), "Apache Kafka needs a Docker engine, or Java 17 and Maven")
+    if JARS.is_dir():
+        return
+    need(shutil.which("mvn"), "without a Docker engine, Apache Kafka's jars are fetched by Maven")
+    partial = JARS.with_name(f"{JARS.name}-partial")
+    pom = Path(__file__).with_name("pom.xml")
+    command = ["mvn", "-q", "-B", "-f", pom, "dependency:copy-dependencies", f"-DoutputDirectory={partial}"]
+    fetched = subprocess.run(command, capture_output=True, text=True)
+    need(fetched.returncode == 0, f"Maven could not fetch Apache Kafka: {fetched.stdout[-500:]}")
+    partial.rename(JARS)
+
+
+@contextmanager
+def running_kafka():
+    with tempfile.TemporaryDirectory(prefix="newsreel-kafka-") as folder:
+        if _docker_answers():
+            kafka = KafkaInDocker()
+        else:
+            _fetch_jars()
+            kafka = KafkaFromJars(Path(folder))
+        try:
+            kafka.start()
+            yield kafka
+        finally:
+            kafka.remove()

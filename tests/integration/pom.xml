@@ -1,0 +1,19 @@
+<!-- The jars that tests start Apache Kafka from, where no Docker engine answers. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>newsreel</groupId>
+  <artifactId>test-broker</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>4.2.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.logging.log4j</groupId>
+      <artifactId>log4j-slf4j-impl</artifactId>
+      <version>2.25.1</version>
+    </dependency>
+  </dependencies>
+</project>
