@@ -29,7 +29,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         if not 1 <= self.k <= MAX_LIST_LENGTH:
             raise InputError(f"k must be from 1 to {MAX_LIST_LENGTH}, not {self.k}")
         if not 1 <= len(self.recommenders) <= MAX_RECOMMENDERS:
-            raise InputError(f"a run takes 1 to {MAX_RECOMMENDERS} recommenders, not {len(self.recommenders)}")
+            raise InputError(
+                f"a run takes 1 to {MAX_RECOMMENDERS} recommenders, not {len(self.recommenders)}"
+            )
         for spec in self.recommenders:
             if self.recommenders.count(spec) > 1:
                 raise InputError(f"the recommender {spec!r} is named twice")

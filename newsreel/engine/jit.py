@@ -1,0 +1,98 @@
+"""How the project's code is compiled.
+
+Compiled code never allocates: Python sizes its arrays, and a kernel that runs out of room returns early.
+That lets Numba's reference counting be turned off, which would otherwise cost more than the work itself.
+"""
+
+import functools
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.extending import overload
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_HELPER_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+@functools.cache
+def _cache_folder() -> Path | None:
+    # Numba notices a change to a kernel's own file only, so the folder is named after the shared code.
+    package = Path(__file__).parent.parent
+    sources = (
+        path.read_bytes()
+        for name in ("engine", "recommenders")
+        for path in sorted(package.glob(f"{name}/**/*.py"))
+    )
+    digest = hashlib.sha256(b"".join(source for source in sources if b"newsreel.engine.jit" in source))
+    root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("newsreel"))
+    folder = root / f"kernels-{digest.hexdigest()[:16]}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    later = (
+        "later runs start at once"
+        if _cache_folder()
+        else "set NUMBA_CACHE_DIR to a writable folder to keep them"
+    )
+    logging.getLogger("newsreel").warning("Compiling kernels for this machine; %s.", later)
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk.
+
+    Call it with one set of argument types only: processes that cache different ones can mix them up.
+    """
+    compiled = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
+    if folder := _cache_folder():
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        compiled.enable_caching()
+        numba.config.CACHE_DIR = usual
+    compile_anew = compiled._compiler.compile
+
+    def announce_and_compile(*signature: Any) -> Any:
+        _announce_compiling()
+        return compile_anew(*signature)
+
+    compiled._compiler.compile = announce_and_compile
+    return cast(F, compiled)
+
+
+def kernel_for(function: F, variant: str) -> F:
+    """Compile a function that takes several kinds of state, with a cache of its own for this kind."""
+    copy = FunctionType(function.__code__, function.__globals__)
+    copy.__qualname__ = f"{function.__name__}_{variant}"
+    return kernel(cast(F, copy))
+
+
+def helper(function: F) -> F:
+    """Compile a function that only compiled code calls, into its callers."""
+    return cast(F, numba.njit(function, **_HELPER_OPTIONS))
+
+
+def implements(generic: Callable[..., Any], state_type: type) -> Callable[[F], F]:
+    """Make the decorated function what compiled code runs for `generic(state, ...)` on this type of state."""
+
+    def register(function: F) -> F:
+        @functools.wraps(function)
+        def choose(state: Any, *_: Any) -> F | None:
+            return function if getattr(state, "instance_class", None) is state_type else None
+
+        overload(generic, jit_options=_HELPER_OPTIONS)(choose)
+        return function
+
+    return register
