@@ -1,0 +1,106 @@
+"""Shows a run as it goes, on standard error, and its summary at the end, on standard output."""
+
+import time
+from pathlib import Path
+from typing import Final, Self
+
+from rich.console import Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.text import Text
+
+from newsreel.evaluation.plan import Plan
+from newsreel.evaluation.progress import Progress
+from newsreel.evaluation.scoreboard import Scoreboard
+from newsreel.report import leaderboard
+from newsreel.report.leaderboard import ANSWERED, CTR, GAIN, MRR, RECALL, RECOMMENDER, STANDING
+from newsreel.report.parts import printable
+from newsreel.report.published import SOURCE, experiment_sections
+from newsreel.report.results import Results
+from newsreel_cli.display.status import share_done, status
+from newsreel_cli.display.tables import plain_console, terminal_table
+
+_SECONDS_BETWEEN_FRAMES: Final = 0.25
+_SECONDS_BETWEEN_LINES: Final = 5.0
+# However many recommenders and days there are, drawing takes at most this share of a run.
+_SHARE_FOR_DRAWING: Final = 0.02
+
+
+class RunDisplay:
+    """A live table on a terminal, and a plain line now and then elsewhere."""
+
+    def __init__(self, plan: Plan, board: Scoreboard) -> None:
+        self._plan = plan
+        self._board = board
+        self._console = plain_console(stderr=True)
+        self._live = Live(console=self._console, auto_refresh=False, transient=True, redirect_stdout=False)
+        self._next_draw = 0.0
+        # The time and the events done at the first update: start-up says nothing of the pace.
+        self._start: tuple[float, int] | None = None
+
+    def __enter__(self) -> Self:
+        for text in self._plan.notices:
+            self.notice(text)
+        if self._console.is_interactive:
+            self._live.update(Text("Starting", "dim"))
+            self._live.start(refresh=True)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._live.stop()
+
+    def notice(self, text: str) -> None:
+        self._console.print(Text.assemble(("Note: ", "yellow"), printable(text)))
+
+    def update(self, progress: Progress) -> None:
+        now = time.monotonic()
+        self._start = self._start or (now, progress.events_done)
+        if now < self._next_draw:
+            return
+        seconds, events = now - self._start[0], progress.events_done - self._start[1]
+        line = status(progress, events / seconds if seconds else None, self._plan.settings.timezone)
+        rows = leaderboard.ranked(self._board.summary(intervals=False).to_pylist())
+
+        if self._live.is_started:
+            bar = ProgressBar(total=1, completed=share_done(progress), width=60)
+            table = terminal_table((RECOMMENDER, CTR, RECALL, GAIN, ANSWERED), rows, intervals=False)
+            heading = Text(f"\nSo far, by {leaderboard.ctr_label(self._plan.settings.k)}:", "dim")
+            self._live.update(Group(bar, "", line, Group(heading, table) if rows else ""), refresh=True)
+            pause = _SECONDS_BETWEEN_FRAMES
+        else:
+            leaders = ", ".join(f"{RECOMMENDER.value(row)} {CTR.value(row)}" for row in rows[:3])
+            self._console.print(f"{line}; best offline CTR: {leaders}" if rows else line)
+            pause = _SECONDS_BETWEEN_LINES
+        self._next_draw = now + max(pause, (time.monotonic() - now) / _SHARE_FOR_DRAWING)
+
+    def summary(self, folder: Path) -> None:
+        """Show the figures that were written to `folder`, which after Ctrl-C are fewer than the board's."""
+        self._live.stop()
+        results = Results.read(folder)
+        console = plain_console()
+        rows = leaderboard.leaderboard(results.summary).rows
+        if results.run.partial:
+            console.print(
+                "Partial results: the run was stopped, and only its finished days count.\n", style="yellow"
+            )
+        if not rows:
+            console.print("No click was scored.")
+        else:
+            console.print(terminal_table((RECOMMENDER, CTR, STANDING, RECALL, GAIN, MRR, ANSWERED), rows))
+            console.print(
+                f"\n{rows[0]['clicks']:,} clicks scored. In brackets: the 95% interval.", style="dim"
+            )
+            if any(row["tied_with_best"] for row in rows[1:]):
+                console.print(leaderboard.TIE_NOTE, style="dim")
+            console.print(leaderboard.offline_caution(results.run.settings.k), style="dim")
+        for warning in leaderboard.unreachable_warnings(results.summary):
+            console.print(f"\nWarning: {warning}", style="yellow")
+
+        for section in experiment_sections(results):
+            for table in section.tables:
+                console.print(f"\n{table.title}", style="bold")
+                console.print(terminal_table(table.columns, table.rows))
+        if results.run.experiments:
+            console.print(f"\n{SOURCE}", style="dim")
+        console.print(f"\nResults: {printable(str(folder))}", soft_wrap=True)
+        console.print(f"Report:  {printable(str(folder / 'report.html'))}", soft_wrap=True)

@@ -1,0 +1,41 @@
+"""The report's tables, drawn for a terminal."""
+
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from newsreel.report.parts import Column
+from newsreel.report.results import Row
+
+
+def plain_console(*, stderr: bool = False) -> Console:
+    """A console that takes nothing in a text for markup, and wraps nothing that goes to a file."""
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 10_000
+    return console
+
+
+def terminal_table(columns: Sequence[Column], rows: Sequence[Row], *, intervals: bool = True) -> Table:
+    """On a narrow terminal the names fold; a figure is never cut short."""
+    table = Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, padding=(0, 1, 0, 0)
+    )
+    for column in columns:
+        table.add_column(
+            column.heading,
+            justify="right" if column.format else "left",
+            overflow="fold",
+            no_wrap=column is not columns[0],
+        )
+    for row in rows:
+        table.add_row(*(_cell(column, row, intervals) for column in columns))
+    return table
+
+
+def _cell(column: Column, row: Row, intervals: bool) -> Text:
+    ends = column.range(row) if intervals else ""
+    return Text.assemble(column.value(row), (f" ({ends})" if ends else "", "dim"))

@@ -1,0 +1,77 @@
+"""The ranking of recommenders and the cautions that go with it, for the report and the terminal alike."""
+
+from collections.abc import Iterable, Sequence
+from typing import Final
+
+from newsreel.report.parts import Column, Table, printable
+from newsreel.report.results import ALL, Row
+
+RECOMMENDER: Final = Column("recommender", "Recommender")
+CTR: Final = Column("ctr", "CTR", ".3f", ("ctr_low", "ctr_high"))
+RECALL: Final = Column("recall", "Recall", ".3f")
+GAIN: Final = Column("gain", "Gain", ",.1f")
+MRR: Final = Column("mrr", "MRR", ".3f")
+ANSWERED: Final = Column("answered", "Answered", ".0%")
+STANDING: Final = Column("standing", "Standing")
+
+_COLUMNS: Final = (
+    RECOMMENDER,
+    CTR,
+    STANDING,
+    Column("behind_best", "Behind the best", ".3f", ("behind_low", "behind_high")),
+    RECALL,
+    GAIN,
+    MRR,
+    Column("ndcg", "nDCG", ".3f"),
+    ANSWERED,
+    Column("coverage", "Coverage", ".1%"),
+    Column("age_hours", "Age, hours", ",.1f"),
+)
+
+TIE_NOTE: Final = "\N{ALMOST EQUAL TO} best: cannot be told apart from the best on this data."
+INTERVAL_NOTE: Final = f"Ranges are 95% intervals, with readers rather than clicks as the unit. {TIE_NOTE}"
+
+
+def ctr_label(k: int) -> str:
+    return f"offline CTR (hit rate@{k})"
+
+
+def offline_caution(k: int) -> str:
+    return (
+        f"CTR here is {ctr_label(k)}. It is measured on clicks that another system's lists produced, and "
+        "rewards resembling that system. A live test can rank the same recommenders differently."
+    )
+
+
+def ranked(summary: Iterable[Row], publisher: str = ALL) -> list[Row]:
+    rows = (row for row in summary if row["publisher"] == publisher)
+    return sorted(rows, key=lambda row: -(row["ctr"] or 0))
+
+
+def leaderboard(summary: Iterable[Row], publisher: str = ALL) -> Table:
+    title = "Leaderboard" if publisher == ALL else f"Leaderboard of {publisher}"
+    return Table(title, _COLUMNS, with_standings(ranked(summary, publisher)), note=INTERVAL_NOTE, bar="ctr")
+
+
+def with_standings(best_first: Sequence[Row]) -> list[Row]:
+    """Mark the leader and those tied with it. One that stands alone has beaten nobody."""
+    standings = ["\N{ALMOST EQUAL TO} best" if row["tied_with_best"] else "" for row in best_first]
+    if standings:
+        standings[0] = "best" if len(standings) > 1 else ""
+    return [{**row, "standing": standing} for row, standing in zip(best_first, standings, strict=True)]
+
+
+def unreachable_warnings(summary: Iterable[Row]) -> list[str]:
+    """The share depends on the log alone, so any recommender's row tells it."""
+    shares = {row["publisher"]: row["unreachable"] or 0 for row in summary if row["publisher"] != ALL}
+    affected = {publisher: share for publisher, share in shares.items() if share > 0.5}
+    if not affected:
+        return []
+    named = [f"{printable(publisher)}: {share:.0%}" for publisher, share in affected.items()]
+    listed = ", ".join(named[:5]) + (f" and {len(named) - 5} more" if len(named) > 5 else "")
+    return [
+        f"Most clicks are unreachable ({listed}): no list could hold the article, because the reader had "
+        "already read it or it is not recommendable. A log that records each click after the view of its "
+        "landing page does this, and scores near zero. Give such clicks an earlier time than that view, or "
+        "use --clicks next-view."
+    ]

@@ -1,0 +1,101 @@
+"""The sections on a scored log: the leaderboard, and each publisher's days."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Final
+
+from newsreel.report.charts import Bar, Painter
+from newsreel.report.leaderboard import leaderboard, offline_caution, ranked, unreachable_warnings
+from newsreel.report.parts import Chart, Section
+from newsreel.report.results import ALL, Results, Row, grouped
+
+MAX_PUBLISHER_SECTIONS: Final = 12
+
+_DAILY_MEASURES: Final = (("ctr", "CTR", ".2f"), ("recall", "Recall", ".2f"), ("gain", "Gain", ",.4g"))
+
+
+def offline_sections(results: Results) -> Iterator[Section]:
+    overall = ranked(results.summary)
+    if not overall:
+        return
+    painter = Painter([row["recommender"] for row in overall])
+    summaries = grouped((row for row in results.summary if row["publisher"] != ALL), "publisher")
+    hours = grouped((row for row in results.hourly if row["publisher"] != ALL), "publisher")
+    days = grouped(results.daily, "publisher")
+    caution = offline_caution(results.run.settings.k)
+
+    largest = sorted(summaries, key=lambda publisher: -summaries[publisher][0]["clicks"])
+    text = f"{overall[0]['clicks']:,} clicks scored. Each figure is the mean of a publisher's full days"
+    text += f", then of the {len(largest):,} publishers." if len(largest) > 1 else "."
+    if len(largest) > MAX_PUBLISHER_SECTIONS:
+        text += f" The {MAX_PUBLISHER_SECTIONS} largest have a section below; summary.csv has them all."
+    yield Section(
+        "Leaderboard",
+        text,
+        cautions=[*unreachable_warnings(results.summary), caution],
+        tables=[leaderboard(results.summary)],
+        charts=[
+            _ctr_against_recall(painter, overall),
+            ctr_by_hour(painter, "CTR by hour of the day", _hourly_counts(hours), ".2f"),
+            painter.bars(
+                "Recommendation rate", [Bar(row["recommender"], row["answered"]) for row in overall], ".0%"
+            ),
+        ],
+    )
+
+    for publisher in largest[:MAX_PUBLISHER_SECTIONS]:
+        drawn, text = _days_to_draw(days.get(publisher, []))
+        charts = [_by_day(painter, publisher, drawn, *measure) for measure in _DAILY_MEASURES if drawn]
+        several = len(largest) > 1
+        yield Section(
+            f"Publisher {publisher}",
+            f"{summaries[publisher][0]['clicks']:,} clicks scored. {text}",
+            cautions=[caution] if several else [],
+            tables=[leaderboard(summaries[publisher], publisher)] if several else [],
+            charts=charts,
+        )
+
+
+def ctr_by_hour(
+    painter: Painter, title: str, counts: Sequence[tuple[str, int, int, int]], number: str
+) -> Chart:
+    """`counts` holds a name, an hour of the day, successes and trials; equal names and hours are pooled."""
+    successes: Counter[tuple[str, int]] = Counter()
+    trials: Counter[tuple[str, int]] = Counter()
+    for name, hour, succeeded, tried in counts:
+        successes[name, hour] += succeeded
+        trials[name, hour] += tried
+    series = {
+        name: [
+            successes[name, hour] / trials[name, hour] if trials[name, hour] else None for hour in range(24)
+        ]
+        for name in {name for name, _ in trials}
+    }
+    return painter.lines(title, [str(hour) for hour in range(24)], series, number)
+
+
+def _hourly_counts(hours: dict[str, list[Row]]) -> list[tuple[str, int, int, int]]:
+    rows = (row for rows in hours.values() for row in rows)
+    return [(row["recommender"], int(row["hour"]), row["hits"], row["clicks"]) for row in rows]
+
+
+def _ctr_against_recall(painter: Painter, overall: list[Row]) -> Chart:
+    points = {row["recommender"]: [(row["recall"], row["ctr"])] for row in overall}
+    return painter.points("CTR against recall", ("Recall", "CTR"), points, (".2f", ".2f"))
+
+
+def _days_to_draw(rows: list[Row]) -> tuple[list[Row], str]:
+    """The days behind the publisher's figures: a log's last stragglers would only be noise."""
+    full = [row for row in rows if row["full_day"]]
+    if not full:
+        return rows, "No day has enough clicks to count as full, so these figures are rough."
+    left_out = len({row["day"] for row in rows}) - len({row["day"] for row in full})
+    return full, f"Days with too few clicks to count, and not drawn: {left_out}." if left_out else ""
+
+
+def _by_day(painter: Painter, publisher: str, rows: list[Row], key: str, name: str, number: str) -> Chart:
+    days = sorted({row["day"] for row in rows})
+    values = {(row["recommender"], row["day"]): row[key] for row in rows}
+    recommenders = {recommender for recommender, _ in values}
+    series = {one: [values.get((one, day)) for day in days] for one in recommenders}
+    return painter.lines(f"{name} by day, {publisher}", days, series, number)

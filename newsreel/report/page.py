@@ -1,0 +1,79 @@
+"""Puts the sections together as report.html, and saves each table and chart beside it."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import Final
+from zoneinfo import ZoneInfo
+
+import jinja2
+
+from newsreel.files import whole_file, write_csv
+from newsreel.report.live import live_sections
+from newsreel.report.offline import offline_sections
+from newsreel.report.parts import Section, printable
+from newsreel.report.published import experiment_sections
+from newsreel.report.results import Results, Run
+
+FILES_FOLDER: Final = "report-files"
+
+
+def write_report(folder: Path) -> Path:
+    """Write report.html from the results in `folder`, and return its path."""
+    results = Results.read(folder)
+    sections = [*live_sections(results), *offline_sections(results)]
+    sections[1:1] = experiment_sections(results)
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["printable"] = printable
+    page = templates.get_template("report.html").render(
+        run=results.run, sections=sections, facts=_facts(results.run), files_folder=FILES_FOLDER
+    )
+
+    _save_parts(folder / FILES_FOLDER, sections)
+    path = folder / "report.html"
+    with whole_file(path) as unfinished:
+        unfinished.write_text(page, encoding="utf-8")
+    return path
+
+
+def _facts(run: Run) -> dict[str, str]:
+    settings = run.settings
+    facts = {
+        "Command": run.command,
+        "Events": ", ".join(f"{count:,} {what}" for what, count in run.events.items()),
+        "List length": str(settings.k),
+        "Time zone": settings.timezone,
+        "Clicks learned": {"all": "all", "own": "its own hits", "credited": "its own"}[settings.feedback],
+        "Clicks scored": "only those within a session" if settings.sessions_only else "",
+        "Versions": ", ".join(f"{name} {version}" for name, version in run.versions.items()),
+    }
+    if settings.score_from is not None:
+        start = datetime.fromtimestamp(settings.score_from / 1000, ZoneInfo(settings.timezone))
+        facts["Scored from"] = f"{start:%Y-%m-%d %H:%M}"
+    return {name: fact for name, fact in facts.items() if fact}
+
+
+def _save_parts(folder: Path, sections: Iterable[Section]) -> None:
+    folder.mkdir(exist_ok=True)
+    # An earlier run's parts would pass for this one's.
+    for pattern in ("[0-9][0-9]-*.csv", "[0-9][0-9]-*.svg"):
+        for stale in folder.glob(pattern):
+            stale.unlink()
+    for number, section in enumerate(sections, 1):
+        for table in section.tables:
+            write_csv(table.unrounded(), folder / _file_name(number, table.title, "csv"))
+        for chart in section.charts:
+            (folder / _file_name(number, chart.title, "svg")).write_text(chart.svg, encoding="utf-8")
+
+
+def _file_name(section: int, title: str, suffix: str) -> str:
+    words = re.findall("[a-z0-9]+", title.lower())
+    return f"{section:02}-{'-'.join(words)[:80]}.{suffix}"
