@@ -1,0 +1,134 @@
+"""Turns a reader's rows into events: the checks and repairs that all formats share."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from newsreel.errors import InputError
+from newsreel.events import CLICK, ID_COLUMNS, ITEM, KIND_NAMES, SCHEMA, TEXT_ATTRIBUTES, VIEW
+from newsreel.logs.arrays import Mask, blank, decoded, encoded, repeated, to_mask
+from newsreel.logs.attributes import read_flags, read_keywords, read_text
+from newsreel.logs.ids import article_ids, check_length, read_ids
+from newsreel.logs.ledger import Ledger, quoted
+from newsreel.logs.options import LOG_KINDS, LogOptions
+from newsreel.logs.rows import Rows, Sieve
+from newsreel.logs.times import Clock
+from newsreel.logs.where import rows_where
+
+DEFAULT_PUBLISHER = "default"
+_UNKNOWN = -1
+_NAMED_CAUSES = 50
+
+
+class Cleaner:
+    """Cleans one file, a stretch at a time. Rows of articles may lack a time and a publisher."""
+
+    def __init__(self, options: LogOptions, ledger: Ledger, clock: Clock, *, of_articles: bool) -> None:
+        self._options = options
+        self._ledger = ledger
+        self._clock = clock
+        self._of_articles = of_articles
+
+    def clean(self, rows: Rows) -> pa.Table:
+        sieve = Sieve(rows, self._ledger)
+        columns = {name: self._without_placeholders(values) for name, values in rows.columns.items()}
+        events: dict[str, pa.Array] = {}
+        # The kind comes first, so that rows of no interest need not be sound.
+        for name in sorted(columns, key=lambda name: name != "kind"):
+            try:
+                events[name] = self._read(name, columns[name], sieve)
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
+                raise InputError(f"the column for {name} holds {columns[name].type}: {error}") from error
+        self._complete(events, sieve)
+        self._keep_articles(events, sieve)
+        for name in events.keys() & set(ID_COLUMNS):
+            check_length(name, events[name], sieve)
+
+        table = pa.table({name: events[name] for name in SCHEMA.names if name in events})
+        if self._options.where is not None and not self._of_articles:
+            sieve.leave_out(~rows_where(self._options.where, table, rows.source(), sieve.kept), "--where")
+        return table if sieve.kept.all() else table.filter(sieve.kept)
+
+    def _without_placeholders(self, values: pa.Array) -> pa.Array:
+        if not self._options.empty or pa.types.is_nested(values.type):
+            return values
+        return blank(decoded(values), pc.is_in(read_text(values), pa.array(self._options.empty)))
+
+    def _read(self, name: str, values: pa.Array, sieve: Sieve) -> pa.Array:
+        if name == "time":
+            return self._times(values, sieve)
+        if name == "kind":
+            return self._kinds(values, sieve)
+        if name in ID_COLUMNS:
+            return read_ids(name, values, sieve)
+        if name == "keywords":
+            return read_keywords(values, sieve)
+        if name in TEXT_ATTRIBUTES:
+            return read_text(values)
+        if name == "recommendable":
+            return read_flags(name, values, sieve)
+        return values.cast(SCHEMA.field(name).type)
+
+    def _times(self, values: pa.Array, sieve: Sieve) -> pa.Array:
+        if not pa.types.is_primitive(values.type):
+            values = read_text(values)
+        millis, faults = self._clock.read(values)
+        for rows, cause in faults:
+            sieve.reject(rows, cause, "time")
+        missing = to_mask(values.is_null())
+        if not self._of_articles:
+            sieve.reject(missing, "the time is empty")
+        return pa.array(millis, SCHEMA.field("time").type, mask=missing)
+
+    def _kinds(self, values: pa.Array, sieve: Sieve) -> pa.Array:
+        if values.type == pa.int8():
+            return values
+        names = encoded(values.cast(pa.string()).fill_null(""))
+        places = np.asarray(names.indices)
+        found = [name.strip() for name in names.dictionary.to_pylist()]
+        renamed = {kind for kind, _ in self._options.kinds}
+        known = {kind: code for code, kind in enumerate(LOG_KINDS) if kind not in renamed}
+        known |= {name.strip().casefold(): KIND_NAMES.index(kind) for kind, name in self._options.kinds}
+        codes = np.array([known.get(name.casefold(), _UNKNOWN) for name in found], np.int8)
+        kinds = codes[places]
+        if not self._options.kinds:
+            advice = "Name your events as in --kind view=page_view --kind click=widget_click"
+            sieve.reject(kinds == _UNKNOWN, f"the kind {{}} is not view, click or item. {advice}", "kind")
+            return pa.array(kinds)
+        for place in np.flatnonzero(codes == _UNKNOWN)[:_NAMED_CAUSES]:
+            if len(self._ledger.filtered) < _NAMED_CAUSES:
+                sieve.leave_out(places == place, f"kind {quoted(found[place])}")
+        sieve.leave_out(kinds == _UNKNOWN, "other kinds")
+        return pa.array(kinds)
+
+    def _complete(self, events: dict[str, pa.Array], sieve: Sieve) -> None:
+        count = len(sieve.kept)
+        events.setdefault("item", pa.nulls(count, pa.string()))
+        clicked = _given(events, "clicked", count)
+        if self._of_articles:
+            events["kind"] = pa.array(np.full(count, ITEM, np.int8))
+            events.setdefault("time", pa.nulls(count, SCHEMA.field("time").type))
+        else:
+            events.setdefault("kind", pa.array(np.where(clicked, CLICK, VIEW).astype(np.int8)))
+            events.setdefault("publisher", repeated(DEFAULT_PUBLISHER, count))
+            sieve.reject(~_given(events, "publisher", count), "the publisher is empty")
+        kinds = np.asarray(events["kind"])
+        sieve.reject((kinds < 0) | (kinds >= len(KIND_NAMES)), "the kind {} is unknown", "kind")
+        sieve.reject(
+            (kinds == CLICK) & ~clicked, "a click without the article clicked, in the column clicked"
+        )
+        sieve.reject((kinds == ITEM) & ~_given(events, "item", count), "an article without an id")
+        if (clicked & (kinds != CLICK)).any():
+            events["clicked"] = blank(events["clicked"], kinds != CLICK)
+
+    def _keep_articles(self, events: dict[str, pa.Array], sieve: Sieve) -> None:
+        kinds = np.asarray(events["kind"])
+        for name, kind in (("item", ITEM), ("clicked", CLICK)):
+            if name in events:
+                events[name] = article_ids(events[name], self._options.article_pattern)
+                cause = f"{KIND_NAMES[kind]} of a page that is no article"
+                sieve.leave_out((kinds == kind) & to_mask(events[name].is_null()), cause)
+
+
+def _given(events: dict[str, pa.Array], name: str, count: int) -> Mask:
+    return to_mask(events[name].is_valid()) if name in events else np.zeros(count, bool)

@@ -1,0 +1,30 @@
+"""The known formats. To add one, write its module and list its `Format` here."""
+
+from newsreel.logs.formats import adressa, delimited, ebnerd, globo, json_lines, mind, parquet, plista
+from newsreel.logs.inputs import LogFile
+from newsreel.logs.rows import Format
+
+# The first that recognises a file reads it, so the user's own layouts come last.
+FORMATS = (
+    parquet.IMPORTED,
+    json_lines.RECORDING,
+    plista.DUMP_2016,
+    plista.IDOMAAR,
+    plista.DUMP_2013,
+    globo.CLICKS,
+    globo.ARTICLES,
+    ebnerd.BEHAVIORS,
+    ebnerd.HISTORY,
+    ebnerd.ARTICLES,
+    adressa.VIEWS,
+    mind.BEHAVIORS,
+    mind.NEWS,
+    parquet.PARQUET,
+    json_lines.JSON_LINES,
+    delimited.DELIMITED,
+)
+
+
+def format_of(file: LogFile, *, mapped: bool) -> Format:
+    """With `mapped`, the user has named columns, so the file is taken as a layout of their own."""
+    return next(known for known in FORMATS if (known.mapped or not mapped) and known.recognises(file))

@@ -1,0 +1,55 @@
+"""The user's own log as CSV or TSV, with any title above its header."""
+
+import csv
+from collections.abc import Iterator
+from functools import partial
+
+from newsreel.errors import InputError
+from newsreel.limits import MAX_COLUMNS
+from newsreel.logs.cells import Layout, read_cells
+from newsreel.logs.inputs import LogFile
+from newsreel.logs.mapping import ColumnMap
+from newsreel.logs.rows import Format, Reading, Rows
+
+_DELIMITERS = ",;\t|"
+
+
+def layouts(file: LogFile) -> Iterator[Layout]:
+    """Each way in which one of the file's first lines could be its header."""
+    for number, line in enumerate(file.head, 1):
+        for delimiter in _DELIMITERS:
+            try:
+                names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            except csv.Error:
+                continue
+            if 0 < len(names) <= MAX_COLUMNS:
+                yield Layout(names, delimiter, number)
+
+
+def _read(file: LogFile, reading: Reading) -> Iterator[Rows]:
+    columns = ColumnMap(reading.options, of_articles=file.of_articles)
+    layout = _header(file, columns)
+    columns.check(layout.names)
+    for cells in read_cells(file, layout, reading.ledger):
+        source = dict(zip(layout.names, cells.columns, strict=True))
+        yield Rows(columns.pick(layout.names, source.__getitem__), cells.lines, partial(dict, source))
+
+
+def _header(file: LogFile, columns: ColumnMap) -> Layout:
+    """The first line with the columns needed or else, for the error message, the widest."""
+    widest = None
+    for layout in layouts(file):
+        if columns.suffices(layout.names):
+            return layout
+        if widest is None or _width(layout) > _width(widest):
+            widest = layout
+    if widest is None:
+        raise InputError(f"no header found, of up to {MAX_COLUMNS:,} columns")
+    return widest
+
+
+def _width(layout: Layout) -> int:
+    return sum(1 for name in layout.names if name.strip())
+
+
+DELIMITED = Format("csv", lambda file: True, _read, mapped=True)

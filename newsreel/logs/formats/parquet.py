@@ -1,0 +1,77 @@
+"""The user's own log as Parquet or as a table in memory."""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from newsreel.events import SCHEMA
+from newsreel.logs.arrays import Integers
+from newsreel.logs.imported import ROW_GROUP, kind_codes, stored_timezone
+from newsreel.logs.inputs import LogFile
+from newsreel.logs.mapping import ColumnMap
+from newsreel.logs.rows import Format, Reading, Rows
+
+Numbered = Iterator[tuple[pa.RecordBatch, Integers]]
+
+
+def parquet_batches(file: LogFile, columns: Collection[str] | None, rows: int = ROW_GROUP) -> Numbered:
+    """The file's batches with their row numbers. Of `columns`, those that the file lacks are left out."""
+    with file.open_parquet(buffer_size=1 << 20, pre_buffer=False) as parquet:
+        names = None if columns is None else [name for name in parquet.schema_arrow.names if name in columns]
+        yield from _numbered(parquet.iter_batches(rows, columns=names, use_threads=False))
+
+
+def source_of(batch: pa.RecordBatch) -> dict[str, pa.Array]:
+    return dict(zip(batch.schema.names, batch.columns, strict=True))
+
+
+def table_rows(table: pa.Table, reading: Reading) -> Iterator[Rows]:
+    """A table in memory may also hold events as the library passes them around, with their kinds as codes."""
+    batches = _numbered(table.to_batches(ROW_GROUP))
+    if stored_timezone(table.schema.metadata, "the table"):
+        return _imported_rows(batches)
+    columns = ColumnMap(reading.options, of_articles=False)
+    columns.check(table.schema.names)
+    return _mapped_rows(batches, columns, kinds_as_codes=not reading.options.kinds)
+
+
+def _numbered(batches: Iterable[pa.RecordBatch]) -> Numbered:
+    row = 1
+    for batch in batches:
+        yield batch, np.arange(len(batch)) + row
+        row += len(batch)
+
+
+def _read(file: LogFile, reading: Reading) -> Iterator[Rows]:
+    columns = ColumnMap(reading.options, of_articles=file.of_articles)
+    names = file.schema.names if file.schema is not None else []
+    columns.check(names)
+    needed = None if reading.options.where else {name for name, _ in columns.find(names).values()}
+    return _mapped_rows(parquet_batches(file, needed), columns, kinds_as_codes=False)
+
+
+def _mapped_rows(batches: Numbered, columns: ColumnMap, *, kinds_as_codes: bool) -> Iterator[Rows]:
+    for batch, rows in batches:
+        picked = columns.pick(batch.schema.names, batch.column)
+        if "kind" in picked and picked["kind"].type == pa.int8() and not kinds_as_codes:
+            picked["kind"] = picked["kind"].cast(pa.string())
+        yield Rows(picked, rows, partial(source_of, batch))
+
+
+def _imported_rows(batches: Numbered) -> Iterator[Rows]:
+    """Only here are the columns of live traffic read: elsewhere, `arm` or `limit` means something else."""
+    for batch, rows in batches:
+        columns = {name: values for name, values in source_of(batch).items() if name in SCHEMA.names}
+        if "kind" in columns:
+            columns["kind"] = kind_codes(columns["kind"].cast(pa.string()))
+        yield Rows(columns, rows, partial(source_of, batch))
+
+
+IMPORTED = Format(
+    "newsreel",
+    lambda file: file.has_columns("time") and stored_timezone(file.metadata, file.name) is not None,
+    lambda file, reading: _imported_rows(parquet_batches(file, None)),
+)
+PARQUET = Format("parquet", lambda file: file.schema is not None, _read, mapped=True)

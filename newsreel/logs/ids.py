@@ -1,0 +1,81 @@
+"""Ids are text. This undoes what exports do to them, and finds those that are past repair."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from newsreel.limits import MAX_ID_BYTES
+from newsreel.logs.arrays import blank, decoded, empty_to_null, per_distinct, text_bytes, to_mask
+from newsreel.logs.rows import Sieve
+
+# 3.70025E+16 and its kin, and more digits than a float holds before ".0". Not a hash such as 12e45.
+_ROUNDED = r"^-?(\d[.,]\d+[eE]\+?\d+|\d[eE]\+\d+|\d{16,}\.0)$"
+_ROUNDED_CAUSE = (
+    "a spreadsheet or a float has rounded the {name} id {{}}, so that different ids would merge. "
+    "Export the log again with ids as text"
+)
+_URL = r"^((?i:https?)://|/)"
+_ROOT = r"^((?i:https?)://[^/?]*)?/?(index\.(html?|php))?$"
+_TRACKING_NAMES = (
+    r"utm_\w*|pk_\w*|mtm_\w*|wt[_.]\w*|at_(medium|campaign|custom\d)|mc_[ce]id|_ga|_gl|_hs(enc|mi)|xtor|icid|"
+    r"ocid|cmpid|ito|(fb|g|d|ms|tt|tw|y)clid|msclkid|[gw]braid|gclsrc|gad_\w*|igshid|mkt_tok|srsltid"
+)
+
+
+def read_ids(name: str, values: pa.Array, sieve: Sieve) -> pa.Array:
+    values = decoded(values)
+    if pa.types.is_integer(values.type):
+        return values.cast(pa.string())
+    if pa.types.is_floating(values.type):
+        return _from_floats(name, values, sieve)
+    ids = values.cast(pa.string())
+    if len(ids) > ids.null_count and np.frombuffer(text_bytes(ids), np.int8).min(initial=127) <= ord(" "):
+        ids = pc.utf8_trim_whitespace(ids)
+        broken = to_mask(pc.match_substring(ids, "\n"))
+        sieve.reject(broken, f"the {name} id {{}} holds a line break; look for a stray quote", name)
+    content = text_bytes(ids)
+    if any(mark in content for mark in (b".", b",", b"+")):
+        sieve.reject(to_mask(pc.match_substring_regex(ids, _ROUNDED)), _ROUNDED_CAUSE.format(name=name), name)
+        if b".0" in content:
+            # pandas writes a column of integers that has gaps as floats.
+            ids = pc.replace_substring_regex(ids, r"^(-?\d+)\.0$", r"\1")
+    return empty_to_null(ids)
+
+
+def check_length(name: str, ids: pa.Array, sieve: Sieve) -> None:
+    lengths = pc.binary_length(ids)
+    if (pc.max(lengths).as_py() or 0) > MAX_ID_BYTES:
+        cause = f"the {name} id {{}} is longer than the limit of {MAX_ID_BYTES:,} bytes"
+        sieve.reject(to_mask(pc.greater(lengths, MAX_ID_BYTES)), cause, name)
+
+
+def article_ids(pages: pa.Array, pattern: str | None) -> pa.Array:
+    """One id per article where pages are URLs, and null for the pages that are no article.
+
+    >>> article_ids(pa.array(["/a?id=1&utm_source=x#top", "https://news.example/", "7"]), None).to_pylist()
+    ['/a?id=1', None, '7']
+    """
+    if b"/" in text_bytes(pages):
+        pages = per_distinct(_plain_urls, pages)
+    if pattern is not None:
+        pages = blank(pages, pc.invert(pc.match_substring_regex(pages, pattern)))
+    return pages
+
+
+def _plain_urls(pages: pa.Array) -> pa.Array:
+    urls = pc.replace_substring_regex(pages, r"(?s)#.*", "")
+    # With "&" before every parameter, the first needs no rule of its own.
+    urls = pc.replace_substring(urls, "?", "?&", max_replacements=1)
+    urls = pc.replace_substring_regex(urls, rf"(?i)&(amp;)?({_TRACKING_NAMES})=[^&]*", "")
+    urls = pc.replace_substring_regex(urls, r"\?&+", "?", max_replacements=1)
+    urls = pc.utf8_rtrim(urls, "?&")
+    urls = blank(urls, pc.match_substring_regex(urls, _ROOT))
+    return pc.if_else(pc.match_substring_regex(pages, _URL), urls, pages)
+
+
+def _from_floats(name: str, values: pa.Array, sieve: Sieve) -> pa.Array:
+    numbers = values.to_numpy(zero_copy_only=False)
+    missing = np.isnan(numbers)
+    exact = (np.floor(numbers) == numbers) & (abs(numbers) < 2.0 ** (np.finfo(numbers.dtype).nmant + 1))
+    sieve.reject(~missing & ~exact, _ROUNDED_CAUSE.format(name=name), name)
+    return pa.array(np.where(exact, numbers, 0).astype(np.int64), mask=~exact).cast(pa.string())

@@ -1,0 +1,33 @@
+"""For data sets whose row is a page view together with the clicks made on it."""
+
+import numpy as np
+import pyarrow as pa
+
+from newsreel.events import CLICK, VIEW
+from newsreel.logs.arrays import Integers
+from newsreel.logs.rows import Rows
+
+
+def with_clicks(views: Rows, clicked: pa.Array, owners: Integers) -> Rows:
+    """Put after each view a click per distinct article clicked. `owners` has each click's view."""
+    codes = np.asarray(clicked.dictionary_encode(null_encoding="encode").indices)
+    _, firsts = np.unique(owners.astype(np.int64) << 32 | codes, return_index=True)
+    firsts.sort()
+    count = len(views.lines)
+    rows = np.concatenate([np.arange(count), owners[firsts]])
+    order = np.argsort(rows, kind="stable")
+    events = spread(views, rows[order])
+    events.columns["kind"] = pa.array(np.where(order < count, VIEW, CLICK).astype(np.int8))
+    events.columns["clicked"] = pa.concat_arrays([pa.nulls(count, clicked.type), clicked.take(firsts)]).take(
+        order
+    )
+    return events
+
+
+def spread(rows: Rows, places: Integers) -> Rows:
+    """The rows at `places`, each as often as it is named."""
+
+    def taken(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
+        return {name: values.take(places) for name, values in columns.items()}
+
+    return Rows(taken(rows.columns), rows.lines[places], lambda: taken(rows.source()))

@@ -1,0 +1,140 @@
+"""Finds a log's files, and opens them whatever their compression."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from isal import igzip, igzip_lib
+
+from newsreel.errors import InputError
+
+_HEAD_BYTES = 1 << 18
+_HEAD_LINES = 100
+_GZIP, _ZSTD, _PARQUET, _ZIP = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PAR1", b"PK\x03\x04"
+# What lies beside the logs in a folder: hidden and marker files, papers, and the data sets' embeddings.
+_NO_LOG = re.compile(r"^[._]|^~\$|^(readme|licen[cs]e)|\.(md|pdf|html|toml|vec|pickle)$", re.IGNORECASE)
+
+
+@dataclass
+class LogFile:
+    path: Path
+    encoding: str = "utf-8"
+    in_folder: bool = False
+    # Given as a table of articles, not of events.
+    of_articles: bool = False
+
+    @cached_property
+    def name(self) -> str:
+        return str(self.path) if str(self.path).isprintable() else ascii(str(self.path))
+
+    @cached_property
+    def magic(self) -> bytes:
+        with self.path.open("rb") as stream:
+            return stream.read(4)
+
+    @cached_property
+    def schema(self) -> pa.Schema | None:
+        """A Parquet file's columns; None for text."""
+        if self.magic != _PARQUET:
+            return None
+        with self.open_parquet() as parquet:
+            return parquet.schema_arrow
+
+    @cached_property
+    def metadata(self) -> dict[bytes, bytes]:
+        """What a file says of itself: Parquet in its schema, newsreel's JSON Lines in their first line."""
+        if self.schema is not None:
+            return dict(self.schema.metadata or {})
+        entries = re.findall(r'"(newsreel\.\w+)": ?"([^"]*)"', self.head[0]) if self.head else []
+        return {key.encode(): value.encode() for key, value in entries}
+
+    def has_columns(self, *names: str) -> bool:
+        return self.schema is not None and set(names) <= set(self.schema.names)
+
+    @cached_property
+    def head(self) -> list[str]:
+        """A text file's first lines, by which its format is recognised."""
+        if self.schema is not None:
+            return []
+        if self.magic == _ZIP:
+            raise InputError(f"{self.name} is a ZIP archive or a workbook. Unpack it, or save it as CSV.")
+        with self.open_text() as stream:
+            start = stream.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+        lines = start.splitlines()[:_HEAD_LINES]
+        if lines and b"\0" in lines[0]:
+            raise InputError(
+                f"{self.name} is neither Parquet nor {self.encoding} text. "
+                "If it is a spreadsheet's Unicode text, add --encoding utf-16."
+            )
+        return [line.decode(errors="replace") for line in lines]
+
+    def has_line(self, pattern: str) -> bool:
+        return any(re.match(pattern, line) for line in self.head)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.schema is None and not any(line.strip() for line in self.head)
+
+    @contextmanager
+    def open_parquet(self, **settings: Any) -> Iterator[pq.ParquetFile]:
+        try:
+            with pa.OSFile(str(self.path)) as stream:
+                yield pq.ParquetFile(stream, **settings)
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            raise InputError(f"{self.name} is a damaged or unfinished Parquet file: {error}") from error
+
+    @contextmanager
+    def open_text(self) -> Iterator[IO[bytes] | codecs.StreamRecoder]:
+        """The file's text as UTF-8."""
+        try:
+            with self._unpacked() as stream:
+                recode = codecs.lookup(self.encoding).name != "utf-8"
+                yield codecs.EncodedFile(stream, "utf-8", self.encoding) if recode else stream
+        except EOFError as error:
+            raise InputError(f"{self.name} is truncated: its compressed data ends early") from error
+        except (igzip_lib.IsalError, OSError) as error:
+            raise InputError(f"{self.name} is damaged or truncated: {error}") from error
+        except UnicodeError as error:
+            raise InputError(f"{self.name} is not {self.encoding} text; check --encoding: {error}") from error
+
+    def _unpacked(self) -> Any:
+        if self.magic.startswith(_GZIP):
+            return igzip.IGzipFile(self.path)  # type: ignore[no-untyped-call]
+        if self.magic == _ZSTD:
+            return io.BufferedReader(pa.input_stream(self.path, compression="zstd"))
+        return self.path.open("rb")
+
+
+def find_files(paths: Sequence[Path], encoding: str, *, of_articles: bool = False) -> list[LogFile]:
+    """The files in the order given, a folder's in natural order of name."""
+    files: dict[Path, LogFile] = {}
+    for path in paths:
+        found = _files_below(path) if path.is_dir() else [path]
+        if not found:
+            raise InputError(f"the folder {path} holds no log")
+        for each in found:
+            if not each.is_file():
+                problem = "is no regular file; save it to one" if each.exists() else "does not exist"
+                raise InputError(f"{each} {problem}")
+            if each.resolve() in files:
+                raise InputError(f"{each} is given twice, which would count each of its rows twice")
+            files[each.resolve()] = LogFile(each, encoding, path.is_dir(), of_articles)
+    return list(files.values())
+
+
+def _files_below(folder: Path) -> list[Path]:
+    entries = sorted((entry for entry in folder.iterdir() if not _NO_LOG.search(entry.name)), key=_natural)
+    return [file for entry in entries for file in (_files_below(entry) if entry.is_dir() else [entry])]
+
+
+def _natural(path: Path) -> list[str | int]:
+    parts = re.split(r"([0-9]+)", path.name)
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]

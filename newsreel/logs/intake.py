@@ -1,0 +1,160 @@
+"""Reads a log's files into a store, each by its format."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from newsreel.errors import InputError
+from newsreel.logs.arrays import millis
+from newsreel.logs.clean import Cleaner
+from newsreel.logs.formats import format_of
+from newsreel.logs.formats.json_lines import RECORDING
+from newsreel.logs.formats.parquet import IMPORTED, table_rows
+from newsreel.logs.imported import blocks_in_place, stored_timezone
+from newsreel.logs.inputs import LogFile, find_files
+from newsreel.logs.ledger import Ledger
+from newsreel.logs.options import LogOptions, check_timezone
+from newsreel.logs.part import Part
+from newsreel.logs.rows import Format, Reading, Rows
+from newsreel.logs.spellings import Spelling
+from newsreel.logs.store import Store
+from newsreel.logs.times import Clock
+
+_TABLE = "the table"
+
+
+class Intake:
+    """After `read`, the events are in `store` and the rows of article files in `articles`."""
+
+    def __init__(self, source: Sequence[Path] | pa.Table, options: LogOptions, scratch: Path) -> None:
+        self.ledger = Ledger(scratch, options.skip_bad)
+        self.store = Store(scratch / "events", backwards=options.newest_first)
+        self.articles: list[pa.Table] = []
+        self.described: list[dict[str, Any]] = []
+        self._options = options
+        self._scratch = scratch
+        self._reading = Reading(options, self.ledger)
+        self._table = source if isinstance(source, pa.Table) else None
+        files = [] if self._table is not None else find_files(source, options.encoding)
+        files += find_files([Path(path) for path in options.articles], options.encoding, of_articles=True)
+        self.files = [(file, form) for file in files if (form := self._format_of(file))]
+        self.timezone = options.timezone or self._default_timezone()
+        self.part = Part.of(options, self.timezone)
+        self._spellings = {
+            False: Spelling(options.time_format),
+            True: Spelling(options.article_time_format, "--article-time-format"),
+        }
+
+    def read(self) -> None:
+        if self._table is not None:
+            clock = Clock(self.timezone, self._spellings[False])
+            with _naming(_TABLE):
+                self._take(table_rows(self._table, self._reading), _TABLE, "row", clock, of_articles=False)
+            self.described.append({"format": "table", "rows": len(self._table)})
+        for file, form in self.files:
+            with _naming(file.name):
+                if form is not IMPORTED or not self._take_in_place(file):
+                    self._take_file(file, form)
+            self.described.append({"path": file.name, "format": form.name, "bytes": file.path.stat().st_size})
+        self.store.flush()
+
+    def _format_of(self, file: LogFile) -> Format | None:
+        if file.is_empty:
+            if not file.in_folder:
+                raise InputError(f"{file.name} is empty")
+            self.ledger.notices.append(f"{file.name} is empty and was passed over.")
+            return None
+        mapped = self._options.article_columns if file.of_articles else self._options.columns
+        form = format_of(file, mapped=False)
+        if mapped and form not in (IMPORTED, RECORDING) and not (form.of_articles and not file.of_articles):
+            form = format_of(file, mapped=True)
+        if file.of_articles and not (form.of_articles or form.mapped or form is IMPORTED):
+            raise InputError(f"{file.name} is a log of events ({form.name}); give it without --articles")
+        return None if form.only_when_named and file.in_folder else form
+
+    def _default_timezone(self) -> str:
+        zones = {form.timezone or stored_timezone(file.metadata, file.name) for file, form in self.files}
+        if self._table is not None:
+            zones.add(stored_timezone(self._table.schema.metadata, _TABLE))
+        named = sorted(zone for zone in zones if zone)
+        if len(named) > 1:
+            raise InputError(f"the files count days in {' and '.join(named)}; choose one with --timezone")
+        timezone = named[0] if named else "UTC"
+        check_timezone(timezone)
+        return timezone
+
+    def _take_in_place(self, file: LogFile) -> bool:
+        options = self._options
+        if options.where or options.article_pattern or options.empty or options.newest_first:
+            return False
+        found = blocks_in_place(file, self.part, self.ledger)
+        if found:
+            self.store.add_run(*found)
+        return found is not None
+
+    def _take_file(self, file: LogFile, form: Format) -> None:
+        spelling = self._spellings[file.of_articles] if form.mapped else Spelling(form.time_format)
+        clock = Clock(form.clock_zone or self.timezone, spelling)
+        of_articles = form.of_articles or (file.of_articles and form.mapped)
+        unit = "line" if file.schema is None else "row"
+        self._take(form.read(file, self._reading), file.name, unit, clock, of_articles=of_articles)
+
+    def _take(
+        self, stretches: Iterator[Rows], name: str, unit: str, clock: Clock, *, of_articles: bool
+    ) -> None:
+        cleaner = Cleaner(self._options, self.ledger, clock, of_articles=of_articles)
+        forward = backward = ties = 0
+        for rows in stretches:
+            if len(rows.lines):
+                self._learn_date_order(rows, clock.spelling)
+                events = cleaner.clean(rows)
+                if of_articles:
+                    self.articles.append(events)
+                else:
+                    steps = np.diff(millis(events))
+                    forward, backward = forward + (steps > 0).sum(), backward + (steps < 0).sum()
+                    ties += (steps == 0).sum()
+                    self.store.add(self.part.select(events, self.ledger))
+            self.ledger.settle(name, unit)
+        self.ledger.settle(name, unit)
+        if ties and backward > 1 and not forward and not self._options.newest_first:
+            self.ledger.notices.append(
+                f"{name} has its newest rows first, and {ties:,} rows share their time with the row above. "
+                "These are taken from the top down; if they too run backwards, add --newest-first."
+            )
+        if clock.guessed:
+            self.ledger.notices.append(
+                f"{name} has times without a zone in an hour that a clock change repeats, and they are "
+                "not in order, so some may be an hour off. Export times with their offset, or in UTC."
+            )
+
+    def _learn_date_order(self, rows: Rows, spelling: Spelling) -> None:
+        """Where these rows leave open whether the day or the month comes first, later ones may show it."""
+        if spelling.learn_order(rows.columns.get("time")) and spelling.day_first is None:
+            for later in self._all_rows(of_articles=spelling is self._spellings[True]):
+                spelling.learn_order(later.columns.get("time"))
+                if spelling.day_first is not None:
+                    return
+
+    def _all_rows(self, *, of_articles: bool) -> Iterator[Rows]:
+        # Bad rows are left to the real reading.
+        reading = Reading(self._options, Ledger(self._scratch, skip_bad=True))
+        if self._table is not None and not of_articles:
+            yield from table_rows(self._table, reading)
+        for file, form in self.files:
+            if form.mapped and file.of_articles == of_articles:
+                yield from form.read(file, reading)
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(name):
+            raise
+        raise InputError(f"{name}: {error}") from error

@@ -1,0 +1,20 @@
+"""What events are grouped by: the day, and an id within its publisher."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from newsreel.logs.arrays import Integers, decoded
+from newsreel.logs.spellings import DAY
+
+
+def local_days(events: pa.Table | pa.RecordBatch, timezone: str) -> Integers:
+    wall = pc.local_timestamp(events["time"].cast(pa.timestamp("ms", timezone)))
+    return np.asarray(np.asarray(wall.cast(pa.int64())) // DAY)
+
+
+def pair_keys(events: pa.Table | pa.RecordBatch, column: str) -> pa.Array:
+    """Publisher and id as one text, null where the id is. No id holds the line feed between them."""
+    if column not in events.schema.names:
+        return pa.nulls(len(events), pa.string())
+    return pc.binary_join_element_wise(decoded(events["publisher"]), decoded(events[column]), "\n")

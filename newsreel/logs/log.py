@@ -1,0 +1,178 @@
+"""An open log: checked from its first row to its last, and ready to be read in order of time."""
+
+import hashlib
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from newsreel.errors import InputError
+from newsreel.events import KIND_NAMES, SCHEMA
+from newsreel.logs.articles import Articles
+from newsreel.logs.batches import ALWAYS, in_batches
+from newsreel.logs.bots import without_bots
+from newsreel.logs.intake import Intake
+from newsreel.logs.notices import NOTICE_COLUMNS, find_notices, late_articles_notice
+from newsreel.logs.options import LogOptions
+from newsreel.logs.store import Store
+
+BATCH_ROWS = 1 << 17
+# A run's notices come from this many stretches, spread over the log, so that a long log starts as quickly.
+_SAMPLED_STRETCHES = 4
+
+
+class Log:
+    """Made by `open_log`. Times are epoch milliseconds."""
+
+    def __init__(self, source: Sequence[Path] | pa.Table, options: LogOptions, scratch: Path) -> None:
+        intake = Intake(source, options, scratch)
+        intake.read()
+        self.timezone = intake.timezone
+        self._options = options
+        self._ledger = intake.ledger
+        self._store = intake.store
+        self._is_table = isinstance(source, pa.Table)
+        self._paths = [file.path for file, _ in intake.files]
+        self.inputs: dict[str, Any] = {"files": intake.described, "options": msgspec.to_builtins(options)}
+
+        if options.max_views_per_day is not None:
+            people = without_bots(self._store, options.max_views_per_day, self.timezone, self._ledger)
+            self._store = _stored(people, scratch / "people")
+        self._require_events(has_articles=bool(intake.articles))
+        if intake.articles:
+            articles = Articles(intake.articles, self._store, intake.part, self._ledger)
+            self._store = _stored(articles.among_events(), scratch / "described")
+            self.inputs["articles"] = {"viewed": articles.viewed_pages, "matched": articles.matched_pages}
+
+        survey = self._store.survey
+        self.publishers = dict(sorted(survey.publishers.items()))
+        self.kinds = {kind: survey.kinds[kind] for kind in KIND_NAMES}
+        self.fields = frozenset(survey.fields)
+        self.first_time, self.last_time = survey.first_time, survey.last_time
+        self.rejected = self._ledger.rejected
+        self.filtered = self._ledger.filtered.total()
+        self.read = survey.events + self.rejected + self.filtered
+        self.inputs["filtered"] = dict(self._ledger.filtered)
+
+    def batches(
+        self, columns: Collection[str] | None = None, rows: int = BATCH_ROWS
+    ) -> Iterator[pa.RecordBatch]:
+        """The events in their final order. Of `columns`, those that are empty throughout are left out."""
+        return self._batches(columns, rows, since=0)
+
+    def write_rejected(self, path: Path) -> None:
+        self._ledger.write_rejected(path)
+
+    def refuse_to_overwrite(self, path: Path) -> None:
+        if path.exists() and any(path.samefile(read) for read in self._paths):
+            raise InputError(f"{path} is one of the files being read; write to another")
+
+    @cached_property
+    def notices(self) -> list[str]:
+        """What would distort a result. A long log is sampled for this."""
+        if self._store.survey.events <= _SAMPLED_STRETCHES * BATCH_ROWS:
+            return self.notices_from(self.batches(NOTICE_COLUMNS, _SAMPLED_STRETCHES * BATCH_ROWS))
+        times = self._store.block_times()
+        starts = sorted(
+            {times[len(times) * place // _SAMPLED_STRETCHES] for place in range(_SAMPLED_STRETCHES)}
+        )
+        return self.notices_from(next(self._batches(NOTICE_COLUMNS, BATCH_ROWS, since)) for since in starts)
+
+    def notices_from(self, stretches: Iterable[pa.RecordBatch]) -> list[str]:
+        """The notices that these stretches of the log give, of which the first is the log's start."""
+        stretches = iter(stretches)
+        first = next(stretches)
+        notices = [*self._ledger.notices, *self._left_out()]
+        return notices + find_notices(chain([first], stretches), self.timezone) + late_articles_notice(first)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for equal content read with equal options, wherever the files lie."""
+        options = msgspec.structs.replace(self._options, articles=(), timezone=self.timezone)
+        digest = hashlib.sha256(msgspec.json.encode(options, order="sorted"))
+        if self._is_table:
+            for batch in self.batches():
+                digest.update(batch.serialize())
+        for path in self._paths:
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
+
+    def _batches(self, columns: Collection[str] | None, rows: int, since: int) -> Iterator[pa.RecordBatch]:
+        wanted = self.fields if columns is None else self.fields & {*ALWAYS, *columns}
+        fields = [field for field in SCHEMA if field.name in wanted]
+        for batch in in_batches(self._store.read(wanted, since), rows):
+            there = batch.schema.names
+            yield pa.record_batch(
+                {f.name: batch[f.name] if f.name in there else pa.nulls(len(batch), f.type) for f in fields}
+            )
+
+    def _left_out(self) -> list[str]:
+        notices = []
+        if self._ledger.rejected:
+            notices.append(
+                f"Bad rows skipped: {self._ledger.rejected:,}. The first: {self._ledger.first_fault}."
+            )
+        if self._ledger.filtered:
+            causes = ", ".join(f"{count:,} ({cause})" for cause, count in self._ledger.filtered.most_common())
+            notices.append(f"Rows left out: {causes}.")
+        return notices
+
+    def _require_events(self, *, has_articles: bool) -> None:
+        survey = self._store.survey
+        if not survey.events:
+            reasons = self._left_out() or ["It has articles only." if has_articles else "It has no rows."]
+            raise InputError(" ".join(["The log holds no events.", *reasons]))
+        for publisher in self._options.publishers:
+            if publisher not in survey.publishers:
+                raise InputError(f"--publisher {publisher!r} has no events in this part of the log")
+
+
+@contextmanager
+def open_log(sources: Any, options: LogOptions | None = None) -> Iterator[Log]:
+    """Read and check a log: a path, a sequence of paths, or one Arrow, pandas or Polars table.
+
+    What does not fit in memory goes to the folder for temporary files (`TMPDIR`) until the context ends.
+    """
+    source = _as_source(sources)
+    with TemporaryDirectory(prefix="newsreel-") as scratch:
+        yield Log(source, options or LogOptions(), Path(scratch))
+
+
+def _as_source(sources: Any) -> Sequence[Path] | pa.Table:
+    if isinstance(sources, str | os.PathLike):
+        return [Path(sources)]
+    if hasattr(sources, "__arrow_c_stream__"):
+        try:
+            table = pa.table(sources)
+        except (pa.ArrowException, ValueError) as error:
+            raise InputError(f"the table has a column of mixed types; make it text: {error}") from error
+        return table.cast(pa.schema(map(_without_views, table.schema), table.schema.metadata))
+    paths = list(sources) if isinstance(sources, Iterable) else []
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError("a log is a path, a list of paths, or an Arrow, pandas or Polars table")
+    return [Path(path) for path in paths]
+
+
+def _without_views(field: pa.Field) -> pa.Field:
+    """Polars hands over text as views, which few of Arrow's functions take."""
+    if pa.types.is_dictionary(field.type) and pa.types.is_string_view(field.type.value_type):
+        return field.with_type(pa.dictionary(field.type.index_type, pa.large_string()))
+    if pa.types.is_large_list(field.type):
+        return field.with_type(pa.large_list(_without_views(field.type.value_field)))
+    return field.with_type(pa.large_string()) if pa.types.is_string_view(field.type) else field
+
+
+def _stored(pieces: Iterable[pa.Table], path: Path) -> Store:
+    store = Store(path)
+    for events in pieces:
+        store.add(events)
+    store.flush()
+    return store

@@ -1,0 +1,178 @@
+"""Finds what in a log would distort a result without making any one row bad."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from newsreel.events import CLICK, ITEM, VIEW
+from newsreel.logs.arrays import Integers, Mask, encoded, millis, to_mask
+from newsreel.logs.keys import local_days
+from newsreel.logs.ledger import quoted
+
+NOTICE_COLUMNS = ("user", "item", "clicked")
+# No person views this many pages in a day.
+_HEAVY_VIEWS = 500
+_HEAVY_SHARE = 0.02
+_DUPLICATE_SHARE = 0.01
+_UNREACHABLE_SHARE = 0.25
+_LATE_SHARE = 0.25
+_PLACEHOLDERS = (
+    "NULL",
+    "null",
+    "None",
+    "NaN",
+    "nan",
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "\\N",
+    "-",
+    "(not set)",
+    "undefined",
+)
+
+
+class _Stretch:
+    """Consecutive events, with a number for each reader's day and each article; -1 is empty."""
+
+    def __init__(self, events: pa.RecordBatch, timezone: str) -> None:
+        self.events = events
+        self.kinds = np.asarray(events["kind"])
+        self.times = millis(events)
+        self.publishers = _codes([events["publisher"]])
+        empty = pa.nulls(len(events), pa.string())
+        self.ids = {name: events[name] if name in events.schema.names else empty for name in NOTICE_COLUMNS}
+        users = _codes([self.ids["user"]])
+        days = local_days(events, timezone)
+        self.readers = np.where(users < 0, -1, _joint(self.publishers, days - days[0], users))
+        articles = _codes([self.ids["item"], self.ids["clicked"]])
+        self.pages, self.clicked = np.split(articles, 2)
+
+
+def find_notices(stretches: Iterable[pa.RecordBatch], timezone: str) -> list[str]:
+    """Each stretch is judged by itself, so the shares named are lower bounds."""
+    counts: Counter[str] = Counter()
+    heavy: Counter[str] = Counter()
+    placeholders: dict[str, str] = {}
+    for events in stretches:
+        stretch = _Stretch(events, timezone)
+        kinds = stretch.kinds
+        counts.update(
+            events=len(events), views=int((kinds == VIEW).sum()), clicks=int((kinds == CLICK).sum())
+        )
+        counts.update(duplicates=_duplicates(stretch), unreachable=_unreachable(stretch))
+        heavy.update(_heavy_readers(stretch))
+        placeholders |= _placeholders(stretch)
+
+    notices = []
+    if heavy.total() > _HEAVY_SHARE * counts["views"]:
+        readers = f"{len(heavy):,} readers" if len(heavy) > 1 else "One reader"
+        notices.append(
+            f"{readers} with over {_HEAVY_VIEWS} views in a day made {heavy.total() / counts['views']:.0%} "
+            f"of the views, led by {quoted(heavy.most_common(1)[0][0])}. Leave out bots with "
+            f"--max-views-per-day {_HEAVY_VIEWS} or --where."
+        )
+    if counts["duplicates"] > _DUPLICATE_SHARE * counts["events"]:
+        notices.append(
+            f"{counts['duplicates'] / counts['events']:.0%} of the rows are duplicates, with the time, "
+            "reader, page and click of another row. Each is counted: check whether the files overlap."
+        )
+    if counts["unreachable"] > _UNREACHABLE_SHARE * counts["clicks"]:
+        notices.append(
+            f"{counts['unreachable'] / counts['clicks']:.0%} of the clicks are unreachable: the reader had "
+            "already opened that article, so no list may hold it. If the log records a click after the view "
+            "that it leads to, use --clicks next-view."
+        )
+    notices += [
+        f"The column {column} holds {quoted(word)}, which is read as an id like any other. "
+        f"If it means that there is none, add --empty {quoted(word)}."
+        for column, word in placeholders.items()
+    ]
+    return notices
+
+
+def late_articles_notice(events: pa.RecordBatch) -> list[str]:
+    """`events` must be a log's first, since an item event further on may be an update."""
+    if "item" not in events.schema.names:
+        return []
+    items, kinds = _codes([events["item"]]), np.asarray(events["kind"])
+    pages = _joint(_codes([events["publisher"]]), items)
+    described = np.full(pages.max() + 1, -1)
+    updates = np.flatnonzero(kinds == ITEM)[::-1]
+    described[pages[updates]] = updates
+    views = np.flatnonzero((kinds == VIEW) & (items >= 0) & (described[pages] >= 0))
+    late = np.count_nonzero(described[pages[views]] > views)
+    if late <= _LATE_SHARE * len(views):
+        return []
+    return [
+        f"Article data arrives late: {late / len(views):.0%} of the views of described articles come before "
+        "the article's first item event, so recommenders do not have its text yet. Check that "
+        "its time is that of publication, not of the export or the last change."
+    ]
+
+
+def _codes(columns: list[pa.Array]) -> Integers:
+    """One numbering for the values of all the columns, which are put end to end."""
+    parts = [encoded(column) for column in columns]
+    unified = pa.chunked_array(parts).unify_dictionaries().chunks if len(parts) > 1 else parts
+    return np.concatenate([np.asarray(part.indices.fill_null(-1), np.int64) for part in unified])
+
+
+def _joint(*codes: Integers) -> Integers:
+    """Number the combinations that occur."""
+    joint = np.zeros(len(codes[0]), np.int64)
+    for each in codes:
+        if joint.max(initial=0) >= 1 << 31:
+            joint = _codes([pa.array(joint)])
+        joint = joint * (each.max(initial=0) + 2) + each + 1
+    return _codes([pa.array(joint)]) if len(joint) else joint
+
+
+def _is_repeat(codes: Integers) -> Mask:
+    """For codes that are numbered in order of first appearance."""
+    return np.asarray(np.diff(np.maximum.accumulate(codes), prepend=-1) == 0)
+
+
+def _duplicates(stretch: _Stretch) -> int:
+    # Anonymous readers can well open one page in the same second.
+    same = np.diff(stretch.times, prepend=0) == 0
+    rows = (same | np.roll(same, -1)) & (stretch.readers >= 0) & (stretch.kinds <= CLICK)
+    parts = (
+        np.cumsum(~same),
+        stretch.kinds.astype(np.int64),
+        stretch.readers,
+        stretch.pages,
+        stretch.clicked,
+    )
+    return int(_is_repeat(_joint(*(part[rows] for part in parts))).sum())
+
+
+def _unreachable(stretch: _Stretch) -> int:
+    clicks = stretch.kinds == CLICK
+    own_page = clicks & (stretch.pages == stretch.clicked)
+    rows = (
+        np.isin(stretch.readers, stretch.readers[clicks]) & (stretch.readers >= 0) & (stretch.kinds <= CLICK)
+    )
+    touches = np.column_stack([stretch.pages[rows], stretch.clicked[rows]]).ravel()
+    again = _is_repeat(_joint(np.repeat(stretch.readers[rows], 2), touches))[1::2]
+    return int((again & clicks[rows]).sum() + (own_page & ~rows).sum())
+
+
+def _heavy_readers(stretch: _Stretch) -> Counter[str]:
+    views = np.flatnonzero((stretch.kinds == VIEW) & (stretch.readers >= 0))
+    heavy = views[np.bincount(stretch.readers[views])[stretch.readers[views]] > _HEAVY_VIEWS]
+    counted = stretch.ids["user"].take(heavy).value_counts()
+    return Counter(dict(zip(counted.field(0).to_pylist(), counted.field(1).to_pylist(), strict=True)))
+
+
+def _placeholders(stretch: _Stretch) -> dict[str, str]:
+    found = {}
+    for column, ids in stretch.ids.items():
+        words = ids.filter(to_mask(pc.is_in(ids, pa.array(_PLACEHOLDERS))))
+        if len(words):
+            found[column] = words[0].as_py()
+    return found

@@ -1,0 +1,79 @@
+"""How a log is read, and which part of it."""
+
+import zoneinfo
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from newsreel.errors import InputError
+from newsreel.events import ID_COLUMNS, TEXT_ATTRIBUTES
+
+LOG_COLUMNS = ("time", "kind", *ID_COLUMNS, *TEXT_ATTRIBUTES, "recommendable")
+ARTICLE_COLUMNS = ("time", "publisher", "item", *TEXT_ATTRIBUTES, "recommendable")
+LOG_KINDS = ("view", "click", "item")
+
+
+class LogOptions(msgspec.Struct, frozen=True, kw_only=True):
+    """The command line's reading options. The defaults read all of a log that uses newsreel's own names."""
+
+    # An IANA name. By default the format's own: Europe/Berlin for plista's, else UTC.
+    timezone: str | None = None
+    skip_bad: bool = False
+    # Times as typed. `start` is in the part read, `end` is not.
+    start: str | None = None
+    end: str | None = None
+    publishers: tuple[str, ...] = ()
+    # newsreel's name of a column -> the log's name, or a dotted path into JSON.
+    columns: dict[str, str] = {}
+    # Pairs of a kind and one of the log's names for it.
+    kinds: tuple[tuple[str, str], ...] = ()
+    # "day-first", "month-first", or a pattern such as "%d/%m/%Y %H:%M".
+    time_format: str | None = None
+    encoding: str = "utf-8"
+    # Texts that stand for an empty cell, such as "NULL".
+    empty: tuple[str, ...] = ()
+    # The rows run backwards, so those of equal time do too.
+    newest_first: bool = False
+    # Paths of tables with a row per article, and their own `columns` and `time_format`.
+    articles: tuple[str, ...] = ()
+    article_columns: dict[str, str] = {}
+    article_time_format: str | None = None
+    # A regular expression. A page whose id does not hold a match is no article.
+    article_pattern: str | None = None
+    # A condition in SQL that the rows to keep meet.
+    where: str | None = None
+    max_views_per_day: int | None = None
+
+    def __post_init__(self) -> None:
+        _check_names("--column", list(self.columns), LOG_COLUMNS)
+        _check_names("--article-column", list(self.article_columns), ARTICLE_COLUMNS)
+        _check_names("--kind", [kind for kind, _ in self.kinds], LOG_KINDS)
+        if self.timezone is not None:
+            check_timezone(self.timezone)
+        if self.max_views_per_day is not None and self.max_views_per_day < 1:
+            raise InputError(f"--max-views-per-day must be at least 1, not {self.max_views_per_day}")
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            raise InputError(f"--encoding {self.encoding!r} is unknown; try cp1252 or utf-16") from None
+        if self.article_pattern is not None:
+            try:
+                pc.match_substring_regex(pa.array([""]), self.article_pattern)
+            except pa.ArrowInvalid as error:
+                raise InputError(f"--article-pattern {self.article_pattern!r}: {error}") from None
+
+
+def check_timezone(name: str) -> None:
+    try:
+        zoneinfo.ZoneInfo(name)
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        raise InputError(f"the time zone {name!r} is unknown; use a name such as Europe/Berlin") from None
+
+
+def _check_names(option: str, names: list[str], known: tuple[str, ...]) -> None:
+    for name in names:
+        if name not in known:
+            raise InputError(
+                f"{option} takes NAME=YOURS, where NAME is one of {', '.join(known)}; found {name!r}"
+            )
