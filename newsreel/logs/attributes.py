@@ -7,8 +7,9 @@ from newsreel.limits import MAX_KEYWORDS
 from newsreel.logs.arrays import blank, decoded, empty_to_null, per_distinct, text_bytes, to_mask
 from newsreel.logs.rows import Sieve
 
-_TRUE = ["true", "1", "1.0", "yes", "y", "t", "wahr", "ja"]
-_FALSE = ["false", "0", "0.0", "no", "n", "f", "falsch", "nein"]
+FLAGS = dict.fromkeys(["true", "1", "1.0", "yes", "y", "t", "wahr", "ja"], True)
+FLAGS |= dict.fromkeys(["false", "0", "0.0", "no", "n", "f", "falsch", "nein"], False)
+TOO_MANY_KEYWORDS = f"more keywords than the limit of {MAX_KEYWORDS:,} for an article"
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -30,7 +31,7 @@ def read_keywords(values: pa.Array, sieve: Sieve) -> pa.Array:
         keywords = empty_to_null(per_distinct(_without_brackets, keywords))
     if (pc.max(pc.binary_length(keywords)).as_py() or 0) > MAX_KEYWORDS:
         many = to_mask(pc.greater_equal(pc.count_substring(keywords, "|"), MAX_KEYWORDS))
-        sieve.reject(many, f"more keywords than the limit of {MAX_KEYWORDS:,} for an article")
+        sieve.reject(many, TOO_MANY_KEYWORDS)
     return keywords
 
 
@@ -38,7 +39,7 @@ def read_flags(name: str, values: pa.Array, sieve: Sieve) -> pa.Array:
     if pa.types.is_boolean(values.type):
         return values
     words = pc.utf8_lower(read_text(values))
-    flags = pc.less(pc.index_in(words, pa.array(_TRUE + _FALSE)), len(_TRUE))
+    flags = pa.array(FLAGS.values()).take(pc.index_in(words, pa.array(list(FLAGS))))
     unknown = to_mask(pc.and_(words.is_valid(), flags.is_null()))
     sieve.reject(unknown, f"{name} must be true, false, 1 or 0; found {{}}", name)
     return flags

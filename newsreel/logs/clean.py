@@ -16,8 +16,22 @@ from newsreel.logs.times import Clock
 from newsreel.logs.where import rows_where
 
 DEFAULT_PUBLISHER = "default"
+NO_PUBLISHER = "the publisher is empty"
+NO_CLICKED = "a click without the article clicked, which belongs in the column clicked"
+NO_ITEM = "an article without an id"
+UNKNOWN_KIND = (
+    "the kind {} is not view, click or item. "
+    "Name your events as in --kind view=page_view --kind click=widget_click"
+)
 _UNKNOWN = -1
 _NAMED_CAUSES = 50
+
+
+def kind_names(options: LogOptions) -> dict[str, int]:
+    """The kind for each of the log's names, in lower case. A kind that has no other name keeps its own."""
+    renamed = {kind for kind, _ in options.kinds}
+    known = {kind: code for code, kind in enumerate(LOG_KINDS) if kind not in renamed}
+    return known | {name.strip().casefold(): KIND_NAMES.index(kind) for kind, name in options.kinds}
 
 
 class Cleaner:
@@ -86,14 +100,11 @@ class Cleaner:
         names = encoded(values.cast(pa.string()).fill_null(""))
         places = np.asarray(names.indices)
         found = [name.strip() for name in names.dictionary.to_pylist()]
-        renamed = {kind for kind, _ in self._options.kinds}
-        known = {kind: code for code, kind in enumerate(LOG_KINDS) if kind not in renamed}
-        known |= {name.strip().casefold(): KIND_NAMES.index(kind) for kind, name in self._options.kinds}
+        known = kind_names(self._options)
         codes = np.array([known.get(name.casefold(), _UNKNOWN) for name in found], np.int8)
         kinds = codes[places]
         if not self._options.kinds:
-            advice = "Name your events as in --kind view=page_view --kind click=widget_click"
-            sieve.reject(kinds == _UNKNOWN, f"the kind {{}} is not view, click or item. {advice}", "kind")
+            sieve.reject(kinds == _UNKNOWN, UNKNOWN_KIND, "kind")
             return pa.array(kinds)
         for place in np.flatnonzero(codes == _UNKNOWN)[:_NAMED_CAUSES]:
             if len(self._ledger.filtered) < _NAMED_CAUSES:
@@ -111,13 +122,11 @@ class Cleaner:
         else:
             events.setdefault("kind", pa.array(np.where(clicked, CLICK, VIEW).astype(np.int8)))
             events.setdefault("publisher", repeated(DEFAULT_PUBLISHER, count))
-            sieve.reject(~_given(events, "publisher", count), "the publisher is empty")
+            sieve.reject(~_given(events, "publisher", count), NO_PUBLISHER)
         kinds = np.asarray(events["kind"])
         sieve.reject((kinds < 0) | (kinds >= len(KIND_NAMES)), "the kind {} is unknown", "kind")
-        sieve.reject(
-            (kinds == CLICK) & ~clicked, "a click without the article clicked, in the column clicked"
-        )
-        sieve.reject((kinds == ITEM) & ~_given(events, "item", count), "an article without an id")
+        sieve.reject((kinds == CLICK) & ~clicked, NO_CLICKED)
+        sieve.reject((kinds == ITEM) & ~_given(events, "item", count), NO_ITEM)
         if (clicked & (kinds != CLICK)).any():
             events["clicked"] = blank(events["clicked"], kinds != CLICK)
 

@@ -9,11 +9,14 @@ from newsreel.logs.arrays import blank, decoded, empty_to_null, per_distinct, te
 from newsreel.logs.rows import Sieve
 
 # 3.70025E+16 and its kin, and more digits than a float holds before ".0". Not a hash such as 12e45.
-_ROUNDED = r"^-?(\d[.,]\d+[eE]\+?\d+|\d[eE]\+\d+|\d{16,}\.0)$"
-_ROUNDED_CAUSE = (
+ROUNDED = r"^-?(\d[.,]\d+[eE]\+?\d+|\d[eE]\+\d+|\d{16,}\.0)$"
+ROUNDED_CAUSE = (
     "a spreadsheet or a float has rounded the {name} id {{}}, so that different ids would merge. "
     "Export the log again with ids as text"
 )
+# pandas writes a column of integers that has gaps as floats.
+WHOLE_FLOAT = r"^(-?\d+)\.0$"
+TOO_LONG = f"the {{name}} id {{{{}}}} is longer than the limit of {MAX_ID_BYTES:,} bytes"
 _URL = r"^((?i:https?)://|/)"
 _ROOT = r"^((?i:https?)://[^/?]*)?/?(index\.(html?|php))?$"
 _TRACKING_NAMES = (
@@ -35,18 +38,16 @@ def read_ids(name: str, values: pa.Array, sieve: Sieve) -> pa.Array:
         sieve.reject(broken, f"the {name} id {{}} holds a line break; look for a stray quote", name)
     content = text_bytes(ids)
     if any(mark in content for mark in (b".", b",", b"+")):
-        sieve.reject(to_mask(pc.match_substring_regex(ids, _ROUNDED)), _ROUNDED_CAUSE.format(name=name), name)
+        sieve.reject(to_mask(pc.match_substring_regex(ids, ROUNDED)), ROUNDED_CAUSE.format(name=name), name)
         if b".0" in content:
-            # pandas writes a column of integers that has gaps as floats.
-            ids = pc.replace_substring_regex(ids, r"^(-?\d+)\.0$", r"\1")
+            ids = pc.replace_substring_regex(ids, WHOLE_FLOAT, r"\1")
     return empty_to_null(ids)
 
 
 def check_length(name: str, ids: pa.Array, sieve: Sieve) -> None:
     lengths = pc.binary_length(ids)
     if (pc.max(lengths).as_py() or 0) > MAX_ID_BYTES:
-        cause = f"the {name} id {{}} is longer than the limit of {MAX_ID_BYTES:,} bytes"
-        sieve.reject(to_mask(pc.greater(lengths, MAX_ID_BYTES)), cause, name)
+        sieve.reject(to_mask(pc.greater(lengths, MAX_ID_BYTES)), TOO_LONG.format(name=name), name)
 
 
 def article_ids(pages: pa.Array, pattern: str | None) -> pa.Array:
@@ -77,5 +78,5 @@ def _from_floats(name: str, values: pa.Array, sieve: Sieve) -> pa.Array:
     numbers = values.to_numpy(zero_copy_only=False)
     missing = np.isnan(numbers)
     exact = (np.floor(numbers) == numbers) & (abs(numbers) < 2.0 ** (np.finfo(numbers.dtype).nmant + 1))
-    sieve.reject(~missing & ~exact, _ROUNDED_CAUSE.format(name=name), name)
+    sieve.reject(~missing & ~exact, ROUNDED_CAUSE.format(name=name), name)
     return pa.array(np.where(exact, numbers, 0).astype(np.int64), mask=~exact).cast(pa.string())

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from isal import igzip, igzip_lib
+from isal import igzip, isal_zlib
 
 from newsreel.errors import InputError
 
@@ -100,7 +100,7 @@ class LogFile:
                 yield codecs.EncodedFile(stream, "utf-8", self.encoding) if recode else stream
         except EOFError as error:
             raise InputError(f"{self.name} is truncated: its compressed data ends early") from error
-        except (igzip_lib.IsalError, OSError) as error:
+        except (isal_zlib.error, OSError) as error:  # type: ignore[misc]
             raise InputError(f"{self.name} is damaged or truncated: {error}") from error
         except UnicodeError as error:
             raise InputError(f"{self.name} is not {self.encoding} text; check --encoding: {error}") from error

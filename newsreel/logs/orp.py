@@ -1,4 +1,4 @@
-"""The bodies of plista's Open Recommendation Platform, as its log dumps hold them."""
+"""The bodies of plista's Open Recommendation Platform, live and in its log dumps."""
 
 from operator import attrgetter
 from typing import Any
@@ -8,8 +8,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Raw, Struct, field
 
+from newsreel.events import CLICK, ITEM, VIEW
 from newsreel.logs.arrays import blank, per_distinct
 from newsreel.logs.records import to_array
+
+NO_EVENT, BY_BODY = -1, -2
+OUTER_TYPES = {
+    "recommendation_request": VIEW,
+    "event_notification": BY_BODY,
+    "item_update": ITEM,
+    "error_notification": NO_EVENT,
+}
+_INNER_TYPES = {"impression": VIEW, "impression_empty": VIEW, "recommendation_request": VIEW, "click": CLICK}
+_COMMA_TO_BAR = bytes.maketrans(b",", b"|")
 
 # Ids come as numbers or as text. Numbers can exceed 2^53, so a float is never taken for one.
 Id = int | str | None
@@ -54,6 +65,7 @@ class Body(Struct, gc=False):
     event_type: str | None = None
     recs: Recs | Empty = None
     timestamp: Id = None
+    limit: Id = None
     id: Id = None
     domainid: Id = None
     title: Id = None
@@ -84,8 +96,7 @@ def context_columns(bodies: list[Body]) -> dict[str, pa.Array]:
     contexts: list[Context] = values_of(bodies, "context")
     simple = values_of(contexts, "simple")
     columns = {name: ids_of(values_of(simple, name)) for name in Simple.__struct_fields__}
-    categories = [each.categories if each else None for each in values_of(contexts, "lists")]
-    columns["category"] = ids_of([each[0] if each else None for each in categories])
+    columns["category"] = ids_of(list(map(category_of, contexts)))
     keywords = [bytes(each.keywords) if each else None for each in values_of(contexts, "clusters")]
     columns["keywords"] = per_distinct(_keywords, pa.array(keywords, pa.binary()))
     return columns
@@ -98,7 +109,7 @@ def clicked_of(body: Body) -> Id:
 
 def item_columns(bodies: list[Body]) -> dict[str, pa.Array]:
     columns = {name: to_array(values_of(bodies, name)).cast(pa.string()) for name in ("title", "text", "url")}
-    flags = [None if flag in (None, "") else flag in (0, "0") for flag in values_of(bodies, "flag")]
+    flags = list(map(is_recommendable, bodies))
     return columns | {
         "publisher": ids_of(values_of(bodies, "domainid")),
         "item": ids_of(values_of(bodies, "id")),
@@ -106,9 +117,28 @@ def item_columns(bodies: list[Body]) -> dict[str, pa.Array]:
     }
 
 
-def _keywords(objects: pa.Array) -> pa.Array:
-    """{"12": 3, "7": 0.5} becomes 12:3|7:0.5. Anything but an object holds no keywords."""
-    objects = blank(objects, pc.invert(pc.starts_with(objects, "{")))
-    joined = b"\0".join(objects.fill_null(b"").to_pylist()).replace(b":null", b"")
-    texts = joined.translate(bytes.maketrans(b",", b"|"), b'{}" \t\n').decode(errors="replace").split("\0")
-    return pa.array(texts[: len(objects)], pa.string())
+def kind_of(body: Body) -> int:
+    return _INNER_TYPES.get(body.type or body.event_type or "impression", NO_EVENT)
+
+
+def category_of(context: Context) -> Id:
+    return context.lists.categories[0] if context.lists and context.lists.categories else None
+
+
+def is_recommendable(body: Body) -> bool | None:
+    return None if body.flag in (None, "") else body.flag in (0, "0")
+
+
+def keywords_of(weights: bytes) -> str:
+    """Anything but an object holds no keywords.
+
+    >>> keywords_of(b'{"12": 3, "7": 0.5}')
+    '12:3|7:0.5'
+    """
+    if not weights.startswith(b"{"):
+        return ""
+    return weights.translate(_COMMA_TO_BAR, b'{}" \t\r\n').replace(b":null", b"").decode(errors="replace")
+
+
+def _keywords(distinct: pa.Array) -> pa.Array:
+    return pa.array(map(keywords_of, distinct.to_pylist()), pa.string())

@@ -15,7 +15,7 @@ def member(records: list[Any], key: str) -> list[Any]:
     try:
         return [record.get(key) for record in records]
     except AttributeError:
-        return [_member(record, key) for record in records]
+        return [member_of(record, key) for record in records]
 
 
 def to_array(values: list[Any]) -> pa.Array:
@@ -28,14 +28,23 @@ def to_array(values: list[Any]) -> pa.Array:
             return pa.array(values)
         except OverflowError:
             pass
-    return pa.array(map(_as_text, values), pa.string())
+    return pa.array(map(as_text, values), pa.string())
 
 
-def _member(record: Any, key: str) -> Any:
+def member_of(record: Any, key: str) -> Any:
     if isinstance(record, list) and key.isdecimal():
         return record[int(key)] if int(key) < len(record) else None
     return record.get(key) if isinstance(record, dict) else None
 
 
-def _as_text(value: Any) -> str | None:
+def as_text(value: Any) -> str | None:
     return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def joined_words(words: Any) -> Any:
+    """A list of keywords, or an object of their counts, as text. Any other value stays as it is."""
+    if isinstance(words, dict):
+        words = [f"{word}:{count}" for word, count in words.items()]
+    if not isinstance(words, list):
+        return words
+    return "|".join(str(word).replace("|", "\N{BROKEN BAR}") for word in words if word is not None)

@@ -14,7 +14,7 @@ from newsreel.logs.imported import kind_codes, stored_timezone
 from newsreel.logs.inputs import LogFile
 from newsreel.logs.ledger import Ledger
 from newsreel.logs.mapping import ColumnMap, plain
-from newsreel.logs.records import decode_object, member, to_array
+from newsreel.logs.records import decode_object, joined_words, member, to_array
 from newsreel.logs.rows import Format, Reading, Rows
 from newsreel.logs.text import decode_lines, text_blocks
 
@@ -82,13 +82,8 @@ def _values(records: Records, names: list[str], name: str, steps: list[str]) -> 
 
 def _column(name: str, values: list[Any]) -> pa.Array:
     if name in ("keywords", "category"):
-        values = [_joined(value) if isinstance(value, list | dict) else value for value in values]
+        values = list(map(joined_words, values))
     return to_array(values)
-
-
-def _joined(words: list[Any] | dict[str, Any]) -> str:
-    entries = [f"{word}:{count}" for word, count in words.items()] if isinstance(words, dict) else words
-    return "|".join(str(entry).replace("|", "\N{BROKEN BAR}") for entry in entries if entry is not None)
 
 
 def _read_recording(file: LogFile, reading: Reading) -> Iterator[Rows]:

@@ -12,20 +12,23 @@ from newsreel.events import CLICK, ITEM, VIEW
 from newsreel.logs.arrays import Integers, Mask, to_mask
 from newsreel.logs.inputs import LogFile
 from newsreel.logs.ledger import Ledger
-from newsreel.logs.orp import Body, clicked_of, context_columns, decode_body, ids_of, item_columns
+from newsreel.logs.orp import (
+    BY_BODY,
+    NO_EVENT,
+    OUTER_TYPES,
+    Body,
+    clicked_of,
+    context_columns,
+    decode_body,
+    ids_of,
+    item_columns,
+    kind_of,
+)
 from newsreel.logs.records import to_array
 from newsreel.logs.rows import Format, Reading, Rows
 from newsreel.logs.text import decode_lines, text_blocks
 
 TIMEZONE = "Europe/Berlin"
-_NO_EVENT, _BY_BODY = -1, -2
-_OUTER_TYPES = {
-    "recommendation_request": VIEW,
-    "event_notification": _BY_BODY,
-    "item_update": ITEM,
-    "error_notification": _NO_EVENT,
-}
-_INNER_TYPES = {"impression": VIEW, "impression_empty": VIEW, "recommendation_request": VIEW, "click": CLICK}
 _IDOMAAR_TYPES = {
     "impression": VIEW,
     "recommendation": VIEW,
@@ -79,7 +82,7 @@ def _read_2016(file: LogFile, reading: Reading) -> Iterator[Rows]:
         lines = lines.require(
             clocked, "the line must end in a time, as in ,2016-02-01 18:30:00,000", reading.ledger
         )
-        lines, starts, kinds = _typed(lines, _OUTER_TYPES, reading.ledger)
+        lines, starts, kinds = _typed(lines, OUTER_TYPES, reading.ledger)
         clocks = pc.binary_replace_slice(pc.binary_slice(lines.texts, 1 - _TAIL, -1), 19, 20, ".")
         bodies, places = decode_lines(
             decode_body, _bodies(lines.texts, starts), lines.numbers, reading.ledger
@@ -103,7 +106,7 @@ def _bodies(lines: pa.Array, starts: Integers) -> list[bytes]:
 def _read_2013(file: LogFile, reading: Reading) -> Iterator[Rows]:
     for lines in _message_lines(file, reading.ledger):
         bodies, places = decode_lines(decode_body, lines.texts.to_pylist(), lines.numbers, reading.ledger)
-        kinds = np.array([_BY_BODY if body.domainid is None else ITEM for body in bodies], np.int64)
+        kinds = np.array([BY_BODY if body.domainid is None else ITEM for body in bodies], np.int64)
         times = to_array([body.timestamp or body.updated_at or body.created_at for body in bodies])
         yield _events(bodies, kinds, times, lines.numbers[places], reading.ledger)
 
@@ -122,10 +125,9 @@ def _read_idomaar(file: LogFile, reading: Reading) -> Iterator[Rows]:
 
 
 def _events(bodies: list[Body], kinds: Integers, times: pa.Array, lines: Integers, ledger: Ledger) -> Rows:
-    untold = kinds == _BY_BODY
-    names = [body.type or body.event_type or "impression" for body in compress(bodies, untold.tolist())]
-    kinds[untold] = [_INNER_TYPES.get(name, _NO_EVENT) for name in names]
-    wanted = kinds != _NO_EVENT
+    untold = kinds == BY_BODY
+    kinds[untold] = list(map(kind_of, compress(bodies, untold.tolist())))
+    wanted = kinds != NO_EVENT
     if not wanted.all():
         ledger.leave_out("message that is no view, click or item", np.count_nonzero(~wanted))
         bodies = list(compress(bodies, wanted.tolist()))
@@ -150,7 +152,7 @@ def _fill(columns: dict[str, pa.Array], rows: Mask, values: dict[str, pa.Array])
 
 DUMP_2016 = Format(
     "plista-2016",
-    lambda file: file.has_line(rf"({'|'.join(_OUTER_TYPES)})\t\{{"),
+    lambda file: file.has_line(rf"({'|'.join(OUTER_TYPES)})\t\{{"),
     _read_2016,
     TIMEZONE,
     TIMEZONE,
