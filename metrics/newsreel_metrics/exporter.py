@@ -1,8 +1,8 @@
 """Puts series where Prometheus can scrape them."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from time import sleep
 from typing import Final
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest, start_http_server
@@ -36,7 +36,7 @@ def export(
     try:
         yield
         with suppress(KeyboardInterrupt):
-            time.sleep(linger)
+            sleep(linger)
     finally:
         server.shutdown()
         server.server_close()

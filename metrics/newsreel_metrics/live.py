@@ -10,8 +10,21 @@ from prometheus_client.core import HistogramMetricFamily, Metric
 
 from newsreel_metrics import series
 
-# 80 ms is where the gateway falls back, and 100 ms is ORP's deadline.
-LATENCY_BUCKETS: Final = (0.001, 0.002, 0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.08, 0.1, 0.25, 1.0)
+DEADLINE_SECONDS: Final = 0.1
+LATENCY_BUCKETS: Final = (
+    0.001,
+    0.002,
+    0.005,
+    0.01,
+    0.015,
+    0.02,
+    0.03,
+    0.05,
+    0.08,
+    DEADLINE_SECONDS,
+    0.25,
+    1.0,
+)
 
 
 class ArmFigures(NamedTuple):

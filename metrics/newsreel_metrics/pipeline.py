@@ -23,6 +23,11 @@ def resident_memory() -> int:
     return int(psutil.Process().memory_info().rss)
 
 
+def _numbered(group: int) -> int:
+    """People see groups counted from 1, as in the names of topics."""
+    return group + 1
+
+
 class WorkerReport(msgspec.Struct, frozen=True, array_like=True):
     """What a worker says of itself. It travels to the writer, so that one address has the whole run."""
 
@@ -72,7 +77,7 @@ class PipelineMetrics:
 
     def update_lag(self, agent: Agent, partition: int, group: int, *, sent: int, done: int) -> None:
         """Called whenever either count of the partition's events grows."""
-        key = agent, partition, group
+        key = agent, partition, _numbered(group)
         with self._lock:
             last = self._lags.get(key)
             since = last.since if last and last.sent > last.done == done else time.monotonic()
@@ -80,9 +85,10 @@ class PipelineMetrics:
 
     def update_worker(self, partition: int, group: int, report: WorkerReport) -> None:
         """A worker whose partitions have all been taken over drops out of the series."""
+        key = partition, _numbered(group)
         with self._lock:
-            self._reports.pop((partition, group), None)  # keeps the reports in order of arrival
-            self._reports[partition, group] = report
+            self._reports.pop(key, None)  # keeps the reports in order of arrival
+            self._reports[key] = report
 
     def collect(self) -> Iterator[Metric]:
         with self._lock:
@@ -107,7 +113,7 @@ class PipelineMetrics:
         yield series.LAG_EVENTS.family(
             self._run, ((key, max(lag.sent - lag.done, 0)) for key, lag in lags.items())
         )
-        yield series.LAG_SECONDS.family(
+        yield series.STALLED.family(
             self._run, ((key, now - lag.since if lag.sent > lag.done else 0) for key, lag in lags.items())
         )
 

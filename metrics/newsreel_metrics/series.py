@@ -76,7 +76,7 @@ SPEED_REACHED: Final = _gauge("speed_reached_ratio", "Seconds of log played a se
 
 _AGENT: Final = ("agent", "partition", "group")
 LAG_EVENTS: Final = _gauge("agent_lag_events", "Events published that the agent has not finished.", *_AGENT)
-LAG_SECONDS: Final = _gauge(
+STALLED: Final = _gauge(
     "agent_stalled_seconds", "How long the agent has had events waiting without finishing any.", *_AGENT
 )
 CHECKPOINT_AGE: Final = _gauge(

@@ -1,0 +1,148 @@
+"""The dashboard on the gateway and its A/B test."""
+
+from typing import Final
+
+from grafana_foundation_sdk.builders.dashboard import Row
+from grafana_foundation_sdk.models.dashboard import Dashboard
+
+from newsreel_metrics import series
+from newsreel_metrics.dashboards import panels
+from newsreel_metrics.dashboards.panels import SHARE, Column, chosen, curves, figure, highest, rate
+from newsreel_metrics.live import DEADLINE_SECONDS
+
+_ARM: Final = "{{recommender}}"
+_POOLED: Final = 'publisher="all"'
+_COLUMNS: Final = (
+    ("Live CTR", series.LIVE_CTR, SHARE),
+    ("Interval from", series.LIVE_CTR_LOW, SHARE),
+    ("Interval to", series.LIVE_CTR_HIGH, SHARE),
+    ("Lists served", series.LISTS_SERVED, "locale"),
+    ("Clicks", series.CREDITED_CLICKS, "locale"),
+    ("Recommendation rate", series.RECOMMENDATION_RATE, SHARE),
+)
+
+
+def build() -> Dashboard:
+    requests = chosen(series.REQUESTS)
+    replies = chosen(series.LATENCY, suffix="_count")
+    in_time = chosen(series.LATENCY, f'le="{DEADLINE_SECONDS}"', suffix="_bucket")
+    buckets = rate(chosen(series.LATENCY, suffix="_bucket"), "le")
+    fallbacks = chosen(series.FALLBACKS)
+    lists, clicks = (
+        rate(chosen(one, _POOLED), "recommender", window="10m")
+        for one in (series.LISTS_SERVED, series.CREDITED_CLICKS)
+    )
+    return panels.assemble(
+        "Live",
+        [
+            panels.run_selector(series.LATENCY, "_count"),
+            panels.selector("publisher", "Publisher", series.LISTS_SERVED, 'publisher!="all"'),
+            panels.selector("recommender", "Arm", series.LISTS_SERVED),
+        ],
+        [
+            figure("Requests", "Messages of every type, per second.", "reqps", rate(requests)),
+            figure(
+                "Latency, 99th percentile",
+                "From a request for a list to its reply. The deadline is 100 ms.",
+                "s",
+                f"histogram_quantile(0.99, {buckets})",
+            ),
+            figure(
+                "Replies past the deadline",
+                "Since the gateway started. It should stay at zero.",
+                "short",
+                f"sum({replies}) - sum({in_time})",
+            ),
+            figure(
+                "Fallbacks",
+                "The share of lists that no arm gave in time, since the gateway started.",
+                SHARE,
+                f"(sum({fallbacks}) or vector(0)) / sum({replies})",
+            ),
+            Row("The A/B test, over all publishers"),
+            panels.ranking(
+                "Arms",
+                "The whole test so far, with 95% intervals. The report says which arms can be told apart.",
+                "Arm",
+                [Column(heading, chosen(one, _POOLED), unit) for heading, one, unit in _COLUMNS],
+            ),
+            curves(
+                "Live CTR",
+                "Credited clicks per list since the test began; the curves settle as lists add up.",
+                SHARE,
+                _by_arm(series.LIVE_CTR, _POOLED),
+                span=12,
+            ),
+            curves(
+                "Recent live CTR",
+                "The same over the last ten minutes, which shows the daily rhythm but is noisy.",
+                SHARE,
+                {_ARM: f"{clicks} / ({lists} > 0)"},
+                span=12,
+            ),
+            Row("The gateway"),
+            curves(
+                "Request rate",
+                "By type of message and status. 400 is a malformed message; 503 is overload or no broker.",
+                "reqps",
+                {"{{type}} {{status}}": rate(requests, "type", "status")},
+                span=12,
+            ),
+            curves(
+                "Latency against the deadline",
+                "From a request for a list to its reply. At 80 ms the gateway sends a fallback.",
+                "s",
+                {
+                    "median": f"histogram_quantile(0.5, {buckets})",
+                    "90th percentile": f"histogram_quantile(0.9, {buckets})",
+                    "99th percentile": f"histogram_quantile(0.99, {buckets})",
+                    "deadline": f"vector({DEADLINE_SECONDS})",
+                },
+                span=12,
+            ),
+            curves(
+                "Fallbacks by reason",
+                "The total so far. A climbing curve means that the agents or the broker are too slow.",
+                "short",
+                _totals(series.FALLBACKS),
+                span=12,
+            ),
+            curves(
+                "ORP errors by code",
+                "The platform's error notifications so far: replies that it took for late, empty or wrong.",
+                "short",
+                _totals(series.ORP_ERRORS),
+                span=12,
+            ),
+            Row("Publisher $publisher").repeat("publisher"),
+            curves(
+                "Live CTR, $publisher",
+                "Credited clicks per list on this publisher, since the test began.",
+                SHARE,
+                _by_arm(series.LIVE_CTR),
+            ),
+            curves(
+                "Recommendation rate, $publisher",
+                "The share of its lists for which an arm had articles; the rest came from the popular list.",
+                SHARE,
+                _by_arm(series.RECOMMENDATION_RATE),
+            ),
+            curves(
+                "Lists served, $publisher",
+                "Lists in the comparison so far. The arms should keep the ratio of their weights.",
+                "short",
+                _by_arm(series.LISTS_SERVED),
+            ),
+        ],
+    )
+
+
+def _by_arm(one: series.Series, *matchers: str) -> dict[str, str]:
+    return {_ARM: highest(chosen(one, *matchers), "recommender")}
+
+
+def _totals(counter: series.Series) -> dict[str, str]:
+    """A counter that has had nothing to count shows as a flat line named "none", not as missing data."""
+    (label,) = counter.labels
+    nothing = f'label_replace(vector(0), "{label}", "none", "", "")'
+    return {f"{{{{{label}}}}}": f"sum by ({label}) ({chosen(counter)}) or on () {nothing}"}

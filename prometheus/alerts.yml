@@ -1,0 +1,44 @@
+groups:
+  - name: newsreel
+    rules:
+      - alert: NewsreelAgentStalled
+        expr: newsreel_agent_stalled_seconds > 60
+        for: 30s
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            The {{ $labels.agent }} agent of run {{ $labels.run }} has finished nothing of partition
+            {{ $labels.partition }} for over a minute. Is a worker running?
+
+      # Lag is a sawtooth, so it is growing only when its recent low is above an earlier high.
+      - alert: NewsreelLagGrowing
+        expr: >-
+          min_over_time(newsreel_agent_lag_events[1m]) > max_over_time(newsreel_agent_lag_events[1m] offset 2m)
+          and newsreel_agent_lag_events > 10000
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            The {{ $labels.agent }} agent of run {{ $labels.run }} keeps falling further behind on partition
+            {{ $labels.partition }}. Add workers, or run fewer recommenders.
+
+      # The producer waits for slow agents, so in a replay their lag levels off and the pace drops instead.
+      - alert: NewsreelPaceMissed
+        expr: newsreel_speed_reached_ratio < 0.9 * newsreel_speed_asked_ratio and newsreel_progress_ratio < 1
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: Run {{ $labels.run }} plays its log slower than asked. Add workers, or lower the speed.
+
+      # Not increase(): a replay has counted its bad rows before the first scrape, so that would see none.
+      - alert: NewsreelEventsRejected
+        expr: >-
+          newsreel_rejected_events_total > 0
+          unless newsreel_rejected_events_total == newsreel_rejected_events_total offset 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Run {{ $labels.run }} has rejected {{ $value }} events.

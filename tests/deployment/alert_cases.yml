@@ -1,0 +1,76 @@
+rule_files:
+  - ../../prometheus/alerts.yml
+evaluation_interval: 10s
+
+tests:
+  - name: an agent that finishes nothing has stalled, and a busy one has not
+    interval: 10s
+    input_series:
+      - series: newsreel_agent_stalled_seconds{run="a", agent="recommender", partition="0", group="1"}
+        values: 0+10x15 0x10
+      - series: newsreel_agent_stalled_seconds{run="a", agent="recommender", partition="1", group="1"}
+        values: 2x25
+    alert_rule_test:
+      - {eval_time: 80s, alertname: NewsreelAgentStalled}
+      - eval_time: 110s
+        alertname: NewsreelAgentStalled
+        exp_alerts:
+          - exp_labels: {severity: critical, run: a, agent: recommender, partition: "0", group: "1"}
+            exp_annotations:
+              summary: The recommender agent of run a has finished nothing of partition 0 for over a minute. Is a worker running?
+      - {eval_time: 3m, alertname: NewsreelAgentStalled}
+
+  - name: lag that climbs is growing, and lag that is level, small or a sawtooth is not
+    interval: 30s
+    input_series:
+      - series: newsreel_agent_lag_events{run="a", agent="evaluator", partition="0"}
+        values: 0+5000x20
+      - series: newsreel_agent_lag_events{run="a", agent="evaluator", partition="1"}
+        values: 90000x20
+      - series: newsreel_agent_lag_events{run="a", agent="evaluator", partition="2"}
+        values: 0+10x20
+      - series: newsreel_agent_lag_events{run="a", agent="evaluator", partition="3"}
+        values: 20000+20000x4 20000+20000x4 20000+20000x4 20000+20000x4
+    alert_rule_test:
+      - eval_time: 9m
+        alertname: NewsreelLagGrowing
+        exp_alerts:
+          - exp_labels: {severity: warning, run: a, agent: evaluator, partition: "0"}
+            exp_annotations:
+              summary: The evaluator agent of run a keeps falling further behind on partition 0. Add workers, or run fewer recommenders.
+
+  - name: a slow replay misses its pace until it ends
+    interval: 1m
+    input_series:
+      - {series: 'newsreel_speed_asked_ratio{run="slow"}', values: 1000x6}
+      - {series: 'newsreel_speed_reached_ratio{run="slow"}', values: 700x6}
+      - {series: 'newsreel_progress_ratio{run="slow"}', values: 0 0.25 0.5 0.75 1 1 1}
+      - {series: 'newsreel_speed_asked_ratio{run="steady"}', values: 1000x6}
+      - {series: 'newsreel_speed_reached_ratio{run="steady"}', values: 985x6}
+      - {series: 'newsreel_progress_ratio{run="steady"}', values: 0+0.1x6}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: NewsreelPaceMissed
+        exp_alerts:
+          - exp_labels: {severity: warning, run: slow}
+            exp_annotations:
+              summary: Run slow plays its log slower than asked. Add workers, or lower the speed.
+      - {eval_time: 5m, alertname: NewsreelPaceMissed}
+
+  - name: rejected events alert for ten minutes, even when counted before the first scrape
+    interval: 1m
+    input_series:
+      - {series: 'newsreel_rejected_events_total{run="dirty"}', values: 7x14 9x5}
+      - {series: 'newsreel_rejected_events_total{run="clean"}', values: 0x20}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: NewsreelEventsRejected
+        exp_alerts:
+          - exp_labels: {severity: warning, run: dirty}
+            exp_annotations: {summary: Run dirty has rejected 7 events.}
+      - {eval_time: 12m, alertname: NewsreelEventsRejected}
+      - eval_time: 16m
+        alertname: NewsreelEventsRejected
+        exp_alerts:
+          - exp_labels: {severity: warning, run: dirty}
+            exp_annotations: {summary: Run dirty has rejected 9 events.}
