@@ -2,5 +2,6 @@
 
 from newsreel.audience.shape import TIMEZONE, Shape
 from newsreel.audience.stream import generate_batches
+from newsreel.audience.writing import write_log
 
-__all__ = ["TIMEZONE", "Shape", "generate_batches"]
+__all__ = ["TIMEZONE", "Shape", "generate_batches", "write_log"]

@@ -103,12 +103,13 @@ def _item_rows(shape: Shape, newsroom: Newsroom) -> Rows:
     """One event when an article appears, and another if it is withdrawn."""
     withdrawn = np.flatnonzero(newsroom.withdrawn != NEVER)
     by_age = newsroom.created.argsort(kind="stable")
-    rows = np.zeros(len(by_age) + len(withdrawn), ROW)
+    rows: Rows = np.zeros(len(by_age) + len(withdrawn), ROW)
     rows["time"] = np.r_[np.maximum(newsroom.created[by_age], shape.start), newsroom.withdrawn[withdrawn]]
     rows["page"] = np.r_[by_age, withdrawn]
     rows["publisher"] = newsroom.publisher[rows["page"]]
     rows["kind"], rows["clicked"], rows["anonymous"] = ITEM, NO_ARTICLE, True
-    return rows.take(rows["time"].argsort(kind="stable"))
+    rows[:] = rows[rows["time"].argsort(kind="stable")]
+    return rows
 
 
 class _Sessions:
