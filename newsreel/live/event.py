@@ -1,0 +1,50 @@
+"""One live event, as the gateway holds it between its arrival and its window."""
+
+from collections.abc import Sequence
+from typing import Final
+
+import msgspec
+import pyarrow as pa
+
+from newsreel.events import KIND_NAMES, POSITION, SCHEMA
+
+# A report of a failed reply travels as a `served` event of this arm, with its code as the `list_id`.
+ERROR: Final = "error"
+
+
+class LiveEvent(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+    """Its JSON is a line of the record."""
+
+    time: int = 0
+    kind: str
+    publisher: str
+    user: str | None = None
+    item: str | None = None
+    clicked: str | None = None
+    geo: str | None = None
+    title: str | None = None
+    text: str | None = None
+    body: str | None = None
+    url: str | None = None
+    category: str | None = None
+    keywords: str | None = None
+    recommendable: bool | None = None
+    limit: int | None = None
+    arm: str | None = None
+    list_id: str | None = None
+    served: list[str] | None = None
+    fallback: bool | None = None
+    position: int = 0
+    # The partition and offset of an event that came from the site's own topic.
+    origin: tuple[int, int] | None = None
+
+
+WIRE_SCHEMA: Final = SCHEMA.append(pa.field(POSITION, pa.int64()))
+_ROW: Final = pa.struct(WIRE_SCHEMA)
+_KINDS: Final = {name: number for number, name in enumerate(KIND_NAMES)}
+
+
+def to_batch(events: Sequence[LiveEvent]) -> pa.RecordBatch:
+    # The fields stand in the order of the columns.
+    rows = [(event.time, _KINDS[event.kind], *msgspec.structs.astuple(event)[2:-1]) for event in events]
+    return pa.RecordBatch.from_struct_array(pa.array(rows, _ROW))
