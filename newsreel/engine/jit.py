@@ -84,6 +84,11 @@ def helper(function: F) -> F:
     return cast(F, numba.njit(function, **_HELPER_OPTIONS))
 
 
+def pasted_helper(function: F) -> F:
+    """A helper that gives a slice or a record, which Numba cannot return: its text is pasted into callers."""
+    return cast(F, numba.njit(function, inline="always", **_HELPER_OPTIONS))
+
+
 def implements(generic: Callable[..., Any], state_type: type) -> Callable[[F], F]:
     """Make the decorated function what compiled code runs for `generic(state, ...)` on this type of state."""
 

@@ -1,0 +1,62 @@
+"""A batch of events as arrays, and its rows split by publisher and day."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from newsreel.engine.arrays import Array
+from newsreel.engine.clock import read_clock, run_bounds
+from newsreel.engine.jit import kernel
+from newsreel.engine.names import new_names, number_ids
+from newsreel.engine.texts import Texts, frozen, read_texts
+from newsreel.events import SERVED
+
+
+class Columns:
+    def __init__(self, batch: pa.RecordBatch, timezone: str) -> None:
+        self.batch = batch
+        self.time = frozen(batch.column("time").view(pa.int64()).to_numpy())
+        self.kind = frozen(batch.column("kind").to_numpy())
+        self.clock = read_clock(self.time, timezone)
+        self._texts: dict[str, Texts] = {}
+
+    def texts(self, name: str) -> Texts:
+        if name not in self._texts:
+            self._texts[name] = read_texts(self.batch, name)
+        return self._texts[name]
+
+    def has(self, name: str) -> bool:
+        return name in self.batch.schema.names and self.batch.column(name).null_count < self.batch.num_rows
+
+    def by_publisher(self) -> Iterator[tuple[str, Array]]:
+        """Each publisher with the indices of its rows. What was served is no event for a recommender."""
+        picks = (self.kind != SERVED).nonzero()[0]
+        names, (numbers,) = number_ids(new_names(), (self.texts("publisher"),), picks)
+        ends = np.zeros(names.size + 1, np.int64)
+        grouped = np.empty_like(picks)
+        _group(picks, numbers, ends, grouped)
+        for number, (start, stop) in enumerate(pairwise([0, *ends[:-1].tolist()])):
+            if stop > start:
+                yield names.name(number), grouped[start:stop]
+
+    def by_day(self, picks: Array) -> Iterator[tuple[int, Array]]:
+        days = self.clock.day
+        if len(picks) and days[picks[0]] == days[picks[-1]]:
+            yield int(days[picks[0]]), picks
+            return
+        for start, stop in pairwise(run_bounds(days[picks]).tolist()):
+            yield int(days[picks[start]]), picks[start:stop]
+
+
+@kernel
+def _group(picks: Array, numbers: Array, ends: Array, grouped: Array) -> None:
+    """A counting sort, which keeps the order within a group."""
+    for number in numbers:
+        ends[number + 1] += 1
+    for number in range(1, len(ends)):
+        ends[number] += ends[number - 1]
+    for index, number in enumerate(numbers):
+        grouped[ends[number]] = picks[index]
+        ends[number] += 1

@@ -1,0 +1,135 @@
+"""Gives ids dense numbers from 1, in order of first mention. 0 stands for the empty id."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from newsreel.engine.arrays import Array, counter, grown
+from newsreel.engine.jit import helper, kernel
+from newsreel.engine.machine import load_word, prefetch
+from newsreel.engine.texts import Texts
+
+_LOW = 0xFFFFFFFF
+_LOOK_AHEAD = 12
+
+
+class Names(NamedTuple):
+    # An open-addressed table of `tag << 32 | number`, where the tag is the top of the id's hash.
+    slots: Array
+    # Id `n` is `data[offsets[n] : offsets[n + 1]]`.
+    offsets: Array
+    data: Array
+    latest: Array
+
+    @property
+    def size(self) -> int:
+        """The length of an array indexed by these numbers."""
+        return int(self.latest[0]) + 1
+
+    def to_arrow(self) -> pa.Array:
+        """The ids by number, without a copy."""
+        return pa.LargeStringArray.from_buffers(
+            self.size, pa.py_buffer(self.offsets), pa.py_buffer(self.data)
+        )
+
+    def name(self, number: int) -> str:
+        return self.data[self.offsets[number] : self.offsets[number + 1]].tobytes().decode()
+
+    def trimmed(self) -> "Names":
+        return self._replace(offsets=self.offsets[: self.size + 1], data=self.data[: self.offsets[self.size]])
+
+
+def new_names() -> Names:
+    return Names(np.zeros(16, np.int64), np.zeros(16, np.int64), np.zeros(64, np.uint8), counter())
+
+
+def number_ids(names: Names, columns: tuple[Texts, ...], picks: Array) -> tuple[Names, Array]:
+    """Number the ids in the picked rows, row by row. Gives the names, perhaps grown, and a row per column."""
+    numbers = np.empty((len(columns), len(picks)), np.int32)
+    done = 0
+    while True:
+        done, bytes_wanted = _number(names, columns[0], columns[-1], picks, numbers, done)
+        if done == len(picks):
+            return names, numbers
+        names = _with_room(names, bytes_wanted)
+
+
+def _with_room(names: Names, bytes_wanted: int) -> Names:
+    slots = names.slots
+    if 2 * (names.size + 2) > len(slots):
+        slots = np.zeros(4 * len(slots), np.int64)
+        _move_slots(names.slots, slots)
+    return Names(slots, grown(names.offsets, names.size + 3), grown(names.data, bytes_wanted), names.latest)
+
+
+@kernel
+def _move_slots(old: Array, new: Array) -> None:
+    mask = len(new) - 1
+    for entry in old:
+        if entry:
+            slot = entry >> 32 & mask
+            while new[slot]:
+                slot = slot + 1 & mask
+            new[slot] = entry
+
+
+@helper
+def _tag(texts: Texts, row: int) -> Any:
+    return np.int64(texts.hashes[row] >> np.uint64(33))
+
+
+@helper
+def _same(left: Array, left_at: int, right: Array, right_at: int, length: int) -> bool:
+    difference = np.uint64(0)
+    if length >= 8:
+        for step in range(0, length - 8, 8):
+            difference |= load_word(left, left_at + step) ^ load_word(right, right_at + step)
+        difference |= load_word(left, left_at + length - 8) ^ load_word(right, right_at + length - 8)
+    else:
+        for step in range(length):
+            difference |= np.uint64(left[left_at + step] ^ right[right_at + step])
+    return not difference
+
+
+@helper
+def _number_one(names: Names, texts: Texts, row: int) -> Any:
+    """The id's number, or minus the size that `data` must have when there is no room for it."""
+    if not texts.hashes[row]:
+        return 0
+    start = texts.offsets[texts.entries[row]]
+    length = texts.offsets[texts.entries[row] + 1] - start
+    tag, mask = _tag(texts, row), len(names.slots) - 1
+    slot = tag & mask
+    while names.slots[slot]:
+        if names.slots[slot] >> 32 == tag:
+            number = names.slots[slot] & _LOW
+            at = names.offsets[number]
+            if names.offsets[number + 1] - at == length and _same(names.data, at, texts.data, start, length):
+                return number
+        slot = slot + 1 & mask
+    number = names.latest[0] + 1
+    at = names.offsets[number]
+    if 2 * number > mask or number + 1 >= len(names.offsets) or at + length > len(names.data):
+        return -(at + length)
+    for step in range(length):
+        names.data[at + step] = texts.data[start + step]
+    names.offsets[number + 1] = at + length
+    names.slots[slot] = tag << 32 | number
+    names.latest[0] = number
+    return number
+
+
+@kernel
+def _number(
+    names: Names, first: Texts, second: Texts, picks: Array, numbers: Array, start: int
+) -> tuple[int, int]:
+    for index in range(start, len(picks)):
+        if index + _LOOK_AHEAD < len(picks):
+            prefetch(names.slots, _tag(first, picks[index + _LOOK_AHEAD]) & len(names.slots) - 1)
+        for column in range(len(numbers)):
+            number = _number_one(names, second if column else first, picks[index])
+            if number < 0:
+                return index, -number
+            numbers[column, index] = number
+    return len(picks), 0

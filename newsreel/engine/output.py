@@ -1,0 +1,178 @@
+"""What the engine gives back, as Arrow batches."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from newsreel.engine.arrays import Array
+from newsreel.engine.jit import kernel
+from newsreel.engine.rows import Stretch
+from newsreel.engine.sheet import UNKNOWN, Sheet
+from newsreel.settings import Settings
+
+_HOUR = 3_600_000
+
+# What the evaluator learns of a click, beside its lists. Articles are numbers here.
+ANSWER_FACTS: dict[str, type] = {
+    "position": np.int64,
+    "reader_hash": np.uint64,
+    "day": np.int32,
+    "clicked": np.int32,
+    "articles_known": np.int32,
+    "hour": np.int8,
+    "scored": np.int8,
+    "unreachable": np.int8,
+}
+REPLIES = pa.schema([("position", pa.int64()), ("items", pa.list_(pa.string()))])
+LISTS = pa.schema(
+    [
+        ("position", pa.int64()),
+        ("time", pa.timestamp("ms", "UTC")),
+        *((name, pa.string()) for name in ("publisher", "user", "item", "clicked", "recommender")),
+        ("items", pa.list_(pa.string())),
+        ("hit", pa.bool_()),
+        ("scored", pa.bool_()),
+    ]
+)
+
+
+class Answered(NamedTuple):
+    """One stretch with its answers."""
+
+    publisher: str
+    stretch: Stretch
+    sheet: Sheet
+    clicks: Array
+    requests: Array
+    positions: Array
+    articles: Array
+
+
+def answer_bytes(settings: Settings) -> int:
+    """The most that one click adds to `Output.answers`, beside the publishers' names."""
+    facts = sum(np.dtype(kind).itemsize for kind in ANSWER_FACTS.values())
+    return facts + 4 + 4 * len(settings.recommenders) * (settings.k + 1)
+
+
+class Output:
+    """Each table is put together when it is first read."""
+
+    def __init__(self, settings: Settings, parts: list[Answered]) -> None:
+        self._settings = settings
+        self._with_clicks = [part for part in parts if len(part.clicks)]
+        self._with_requests = [part for part in parts if len(part.requests)]
+
+    @cached_property
+    def answers(self) -> pa.RecordBatch:
+        """A row per click, grouped by publisher, with every recommender's list and its summed age."""
+        parts, arms, k = self._with_clicks, len(self._settings.recommenders), self._settings.k
+        total = sum(len(part.clicks) for part in parts)
+        facts: dict[str, Array] = {name: np.empty(total, kind) for name, kind in ANSWER_FACTS.items()}
+        lists, ages = np.empty((total, arms, k), np.int32), np.empty((total, arms), np.float32)
+        publishers: dict[str, int] = {}
+        codes = np.empty(total, np.int32)
+        start = 0
+        for part in parts:
+            here = slice(start, start := start + len(part.clicks))
+            for name, values in self._facts(part).items():
+                facts[name][here] = values
+            codes[here] = publishers.setdefault(part.publisher, len(publishers))
+            _gather(part.sheet.lists, part.stretch.rows, part.clicks, part.articles, lists[here], ages[here])
+        return pa.record_batch(
+            {
+                "publisher": pa.DictionaryArray.from_arrays(codes, pa.array(list(publishers), pa.string())),
+                **facts,
+                "lists": pa.FixedSizeListArray.from_arrays(pa.array(lists.reshape(-1)), arms * k),
+                "age_hours": pa.FixedSizeListArray.from_arrays(pa.array(ages.reshape(-1)), arms),
+            }
+        )
+
+    @cached_property
+    def replies(self) -> pa.RecordBatch:
+        """A row per live request to one of the run's recommenders."""
+        batches = [
+            pa.record_batch(
+                [
+                    pa.array(part.positions[part.stretch.picks[part.requests]]),
+                    _named(part.stretch, part.sheet.replies, part.sheet.unknown_in_replies),
+                ],
+                schema=REPLIES,
+            )
+            for part in self._with_requests
+        ]
+        return _joined(batches, REPLIES)
+
+    @cached_property
+    def lists(self) -> pa.RecordBatch | None:
+        """A row per click and recommender with the articles' ids, if the run saves its lists."""
+        if not self._settings.save_lists:
+            return None
+        return _joined([self._listed(part) for part in self._with_clicks], LISTS)
+
+    def _facts(self, part: Answered) -> dict[str, Any]:
+        rows, indices = part.stretch.rows, part.clicks["index"]
+        scored = part.clicks["in_session"] | (not self._settings.sessions_only)
+        if self._settings.score_from is not None:
+            scored &= rows["time"][indices] >= self._settings.score_from
+        return {
+            "position": part.positions[part.stretch.picks[indices]],
+            "day": part.stretch.day,
+            "scored": scored,
+            **{name: rows[name][indices] for name in ("reader_hash", "clicked", "hour")},
+            **{name: part.clicks[name] for name in ("articles_known", "unreachable")},
+        }
+
+    def _listed(self, part: Answered) -> pa.RecordBatch:
+        labels, facts = self._settings.recommenders, self._facts(part)
+        batch = part.stretch.columns.batch
+        picks = np.repeat(part.stretch.picks[part.clicks["index"]], len(labels))
+        lists = part.sheet.lists.transpose(1, 0, 2)
+        unknown: dict[tuple[int, ...], str] = {
+            (click, arm, place): name for (arm, click, place), name in part.sheet.unknown_in_lists.items()
+        }
+        columns = {
+            name: batch.column(name).take(picks) if name in batch.schema.names else pa.nulls(len(picks))
+            for name in ("position", "time", "publisher", "user", "item", "clicked")
+        } | {
+            "recommender": pa.array(labels).take(np.tile(np.arange(len(labels)), len(part.clicks))),
+            "items": _named(part.stretch, lists, unknown),
+            "hit": (lists == facts["clicked"][:, None, None]).any(axis=2).reshape(-1),
+            "scored": np.repeat(facts["scored"], len(labels)),
+        }
+        return pa.record_batch(columns).cast(LISTS)
+
+
+def _joined(batches: list[pa.RecordBatch], schema: pa.Schema) -> pa.RecordBatch:
+    if len(batches) == 1:
+        return batches[0]
+    return pa.concat_batches(batches) if batches else pa.RecordBatch.from_pylist([], schema)
+
+
+def _named(stretch: Stretch, lists: Array, unknown: Mapping[tuple[int, ...], str]) -> pa.Array:
+    """Lists of article numbers, along the last axis, as lists of ids."""
+    filled = lists != 0
+    numbers = lists[filled]
+    ids = stretch.articles.to_arrow().take(np.maximum(numbers, 0)).cast(pa.string())
+    if unknown:
+        names = pa.array([name for _, name in sorted(unknown.items())], pa.string())
+        ids = pc.replace_with_mask(ids, pa.array(numbers == UNKNOWN), names)
+    offsets = np.zeros(filled.size // filled.shape[-1] + 1, np.int32)
+    np.cumsum(filled.sum(axis=-1), out=offsets[1:])
+    return pa.ListArray.from_arrays(offsets, ids)
+
+
+@kernel
+def _gather(sheet: Array, rows: Array, clicks: Array, articles: Array, lists: Array, ages: Array) -> None:
+    for click in range(len(clicks)):
+        time = rows[clicks[click]["index"]]["time"]
+        for arm in range(len(sheet)):
+            age = 0
+            for place in range(sheet.shape[2]):
+                article = lists[click, arm, place] = sheet[arm, click, place]
+                if article > 0:
+                    age += time - articles[article]["first_mention"]
+            ages[click, arm] = age / _HOUR

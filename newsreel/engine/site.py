@@ -1,0 +1,117 @@
+"""One publisher: its articles, its readers and its own set of recommenders."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from newsreel.engine.arrays import Array, Arrays, grown, nested, restored, saved, within
+from newsreel.engine.catalogue import Catalogue
+from newsreel.engine.columns import Columns
+from newsreel.engine.histories import Histories, new_histories
+from newsreel.engine.names import Names, new_names, number_ids
+from newsreel.engine.rows import ARTICLE_FACTS, CLICK_FACTS, ROW, Numbers, Source, Stretch, fill_rows
+from newsreel.engine.sheet import Sheet
+
+_NEVER = np.iinfo(np.int64).min
+_CATALOGUED = ("title", "text", "body", "keywords")
+
+
+class Runner(Protocol):
+    """Takes one model through a publisher's events, answering for one or more of the run's recommenders."""
+
+    arms: list[int]
+    # Whether it may run on another thread beside the others.
+    parallel: bool
+
+    def start_day(self, day: int) -> None: ...
+    def run(self, stretch: Stretch, sheet: Sheet) -> None: ...
+    def save(self) -> Arrays: ...
+    def restore(self, arrays: Mapping[str, Array]) -> None: ...
+
+
+class Shared(NamedTuple):
+    articles: Names
+    article_facts: Array
+    geos: Names
+    readers: Names
+    histories: Histories
+    # The day, and the position of the last event applied.
+    reached: Array
+
+
+class Site:
+    def __init__(self, runners: list[Runner], fields: frozenset[str]) -> None:
+        self.runners = runners
+        self._needs_geo = "geo" in fields
+        self._catalogue = Catalogue(tuple(field for field in _CATALOGUED if field in fields))
+        self.shared = Shared(
+            new_names(),
+            np.zeros(1, ARTICLE_FACTS),
+            new_names(),
+            new_names(),
+            new_histories(),
+            np.full(2, _NEVER),
+        )
+
+    @property
+    def position(self) -> int:
+        return int(self.shared.reached[1])
+
+    def read(
+        self, columns: Columns, source: Source, day: int, picks: Array, position: int
+    ) -> tuple[Stretch, Array]:
+        """Apply one day's events, up to `position`, to what is shared. Gives them and the clicks' facts."""
+        articles, facts, geos, readers, histories, reached = self.shared
+        if day > reached[0]:
+            readers, histories = new_names(), new_histories()
+            for runner in self.runners:
+                runner.start_day(day)
+        reached[:] = max(day, reached[0]), position
+
+        cursor = np.array([0, 0, articles.size - 1], np.int64)
+        articles, (pages, clicked) = number_ids(
+            articles, (columns.texts("item"), columns.texts("clicked")), picks
+        )
+        readers, (reader,) = number_ids(readers, (columns.texts("user"),), picks)
+        if self._needs_geo:
+            geos, (geo,) = number_ids(geos, (columns.texts("geo"),), picks)
+        else:
+            geo = np.zeros(len(picks), np.int32)
+
+        facts, histories = grown(facts, articles.size), histories.with_readers(readers.size, len(picks))
+        rows, clicks = np.empty(len(picks), ROW), np.empty(len(picks), CLICK_FACTS)
+        while True:
+            fill_rows(
+                source, picks, Numbers(reader, pages, clicked, geo), histories, facts, rows, clicks, cursor
+            )
+            if cursor[0] == len(picks):
+                break
+            histories = histories.with_room(reader[cursor[0]])
+        self.shared = Shared(articles, facts, geos, readers, histories, reached)
+
+        stretch = Stretch(
+            day=int(reached[0]),
+            rows=rows,
+            history_pool=histories.pool,
+            changes=self._catalogue.apply(columns, picks, pages, articles.size),
+            articles=articles,
+            readers=readers.size,
+            touches=int(histories.touches[0]) + 1,
+            geos=geos.size,
+            columns=columns,
+            picks=picks,
+        )
+        return stretch, clicks[: cursor[1]]
+
+    def save(self) -> Arrays:
+        arrays = nested("shared", saved(self.shared)) | nested("catalogue", self._catalogue.save())
+        for runner in self.runners:
+            arrays |= nested(f"model{runner.arms[0]}", runner.save())
+        return arrays
+
+    def restore(self, arrays: Mapping[str, Array]) -> None:
+        self.shared = restored(self.shared, within("shared", arrays))
+        self._catalogue.restore(within("catalogue", arrays))
+        for runner in self.runners:
+            runner.restore(within(f"model{runner.arms[0]}", arrays))

@@ -1,0 +1,148 @@
+"""The protocol, once for all compiled recommenders: ask first, and reveal the click after."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from newsreel.engine.arrays import Array, Arrays, grown
+from newsreel.engine.jit import helper, kernel_for
+from newsreel.engine.machine import wide
+from newsreel.engine.model import Model, learn, prepare, rank
+from newsreel.engine.ranking import Ask, holds
+from newsreel.engine.rows import WITHDRAWN, Stretch
+from newsreel.engine.sheet import Sheet
+from newsreel.engine.tallies import ARTICLE
+from newsreel.events import CLICK, ITEM, VIEW
+from newsreel.limits import MAX_LIST_LENGTH
+from newsreel.settings import Settings
+
+_WITHDRAWN, _READ = 1, 2
+
+
+class Rules(NamedTuple):
+    # For each of the model's heads, its index among the run's recommenders.
+    arms: Array
+    answer_all: bool
+    learns_only_hits: bool
+    learns_only_credited: bool
+
+
+class Desk(NamedTuple):
+    barred: Array
+    items: Array
+    scores: Array
+
+
+@helper
+def _mark_read(barred: Array, history: Array, page: int, bit: int) -> None:
+    barred[page] = barred[page] & _WITHDRAWN | bit
+    for entry in history:
+        barred[entry & ARTICLE] = barred[entry & ARTICLE] & _WITHDRAWN | bit
+
+
+def _walk(
+    state: Any,
+    rows: Array,
+    pool: Array,
+    rules: Rules,
+    desk: Desk,
+    lists: Array,
+    replies: Array,
+    cursor: Array,
+) -> None:
+    """Go on from `cursor` (row, click, request) until the end, or until the model needs room."""
+    index, click, request = cursor[0], cursor[1], cursor[2]
+    while index < len(rows) and prepare(state, rows[index], index):
+        row = rows[index]
+        kind, page = row["kind"], wide(row["page"])
+        if row["flag"]:
+            desk.barred[page] = _WITHDRAWN if row["flag"] == WITHDRAWN else 0
+        learns = kind != ITEM
+        if kind == CLICK or row["limit"] or (kind == VIEW and rules.answer_all):
+            for head, arm in enumerate(rules.arms):
+                requested = row["limit"] and row["arm"] == arm
+                if not (kind == CLICK or requested or rules.answer_all):
+                    continue
+                history = pool[row["history_start"] : row["history_start"] + row["history_length"]]
+                k = wide(row["limit"] if requested else lists.shape[2])
+                _mark_read(desk.barred, history, page, _READ)
+                count = rank(state, Ask(row, page, k, head, history, desk.barred, desk.items, desk.scores))
+                _mark_read(desk.barred, history, page, 0)
+                if kind == CLICK:
+                    for place in range(count):
+                        lists[arm, click, place] = desk.items[place]
+                    if rules.learns_only_hits:
+                        learns = holds(desk.items, count, row["clicked"])
+                    elif rules.learns_only_credited:
+                        learns = row["arm"] == arm
+                elif requested:
+                    for place in range(count):
+                        replies[request, place] = desk.items[place]
+            click += kind == CLICK
+            request += row["limit"] > 0
+        if learns:
+            learn(state, row)
+        index += 1
+    cursor[0], cursor[1], cursor[2] = index, click, request
+
+
+@functools.cache
+def _walk_for(variant: str) -> Callable[..., None]:
+    return kernel_for(_walk, variant)
+
+
+def _variant(state: Any) -> str:
+    return "_".join([type(state).__name__, *(_variant(part) for part in state if isinstance(part, tuple))])
+
+
+class Walker:
+    """Takes a compiled model through a publisher's events."""
+
+    parallel = True
+
+    def __init__(self, model: Model[Any], arms: list[int], settings: Settings) -> None:
+        self.arms = arms
+        self._model = model
+        self._walk = _walk_for(_variant(model.state))
+        self._rules = Rules(
+            np.array(arms, np.int64),
+            settings.answer_all,
+            settings.feedback == "own",
+            settings.feedback == "credited",
+        )
+        # The missing page, article 0, is barred for good.
+        barred = np.full(1, _WITHDRAWN, np.uint8)
+        self._desk = Desk(barred, np.zeros(MAX_LIST_LENGTH, np.int32), np.zeros(MAX_LIST_LENGTH))
+
+    def start_day(self, day: int) -> None:
+        self._model.start_day(day)
+
+    def run(self, stretch: Stretch, sheet: Sheet) -> None:
+        model, rows = self._model, stretch.rows
+        model.reserve(stretch)
+        if len(self._desk.barred) < stretch.articles.size:
+            self._desk = self._desk._replace(barred=grown(self._desk.barred, stretch.articles.size))
+        cursor = np.zeros(3, np.int64)
+        while True:
+            self._walk(
+                model.state,
+                rows,
+                stretch.history_pool,
+                self._rules,
+                self._desk,
+                sheet.lists,
+                sheet.replies,
+                cursor,
+            )
+            if cursor[0] == len(rows):
+                return
+            model.make_room()
+
+    def save(self) -> Arrays:
+        return {**self._model.save(), "barred": self._desk.barred}
+
+    def restore(self, arrays: Mapping[str, Array]) -> None:
+        self._model.restore(arrays)
+        self._desk = self._desk._replace(barred=arrays["barred"].copy())
