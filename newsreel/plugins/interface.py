@@ -1,0 +1,64 @@
+"""What a plug-in is given."""
+
+from collections.abc import Callable, Iterable
+from typing import Protocol
+
+import msgspec
+
+
+class Event(msgspec.Struct, frozen=True, gc=False):
+    """One row of the log. What the row does not have is None, and `time` is in epoch milliseconds."""
+
+    time: int
+    kind: str
+    item: str | None = None
+    user: str | None = None
+    clicked: str | None = None
+    geo: str | None = None
+    publisher: str | None = None
+    title: str | None = None
+    text: str | None = None
+    body: str | None = None
+    url: str | None = None
+    category: str | None = None
+    # Keywords with their counts. Equal ones are shared between events, so do not change them.
+    keywords: dict[str, float] | None = None
+    recommendable: bool | None = None
+
+
+class Request(msgspec.Struct, frozen=True):
+    """A reader on the page `item` (None on a front page) is to be shown up to `k` articles."""
+
+    time: int
+    item: str | None = None
+    k: int = 6
+    user: str | None = None
+    geo: str | None = None
+    publisher: str | None = None
+    # The articles that the reader has touched today, oldest first, with the page.
+    history: tuple[str, ...] = ()
+    # The attributes that this very event gives the page, which `learn` has not seen yet.
+    title: str | None = None
+    text: str | None = None
+    body: str | None = None
+    url: str | None = None
+    category: str | None = None
+    keywords: dict[str, float] | None = None
+    # Set by the engine: whether an article is in the history or not recommendable.
+    is_barred: Callable[[str], bool] | None = None
+
+    def allowed(self, item: str) -> bool:
+        """Whether the list may hold this article. Valid during the call to `recommend`."""
+        if not item or item == self.item:
+            return False
+        return not self.is_barred(item) if self.is_barred else item not in self.history
+
+
+class Recommender(Protocol):
+    """A plug-in. It may also have `new_day()`, `fit(table)`, and `get_state()` with `set_state(state)`."""
+
+    def learn(self, event: Event) -> None:
+        """Called once per event, in order of time; for a click, after it was answered."""
+
+    def recommend(self, request: Request) -> Iterable[str]:
+        """Give ids, best first. The engine drops those that are not allowed and keeps the first `k`."""

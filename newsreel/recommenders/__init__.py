@@ -1,0 +1,1 @@
+"""The recommenders: a file per family, each listed in `registry.py`."""

@@ -1,0 +1,169 @@
+"""Pairs: what was read after this page, or in the same session as it."""
+
+from enum import IntEnum
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from msgspec import Meta
+
+from newsreel.engine.arrays import Array, grown
+from newsreel.engine.jit import helper, implements
+from newsreel.engine.model import Model, learn, prepare, rank
+from newsreel.engine.ranking import Ask, rank_tally
+from newsreel.engine.rows import Row, Stretch
+from newsreel.engine.tallies import Tallies, add, has_room, new_tallies
+from newsreel.events import CLICK
+from newsreel.recommenders.definition import NANNE, Definition, Options
+from newsreel.recommenders.sessions import SESSION_LENGTH, Sums, new_sums, rank_session
+
+_LEADERS = 32
+_TOUCH = np.dtype([("article", "i4"), ("previous", "i4"), ("learned", "?")], align=True)
+
+
+class Link(IntEnum):
+    """What makes a pair."""
+
+    SEQUENCE = 0
+    SEQUENCE_OF_VIEWS = 1
+    SEQUENCE_OF_CLICKS = 2
+    COOCCURRENCE = 3
+
+
+# By link, the most pairs that one event counts.
+_ADDITIONS = (2, 1, 1, 4 * SESSION_LENGTH)
+
+
+class Pairs(NamedTuple):
+    # A row per source, the missing page included. The missing page is never recommended, so never counted.
+    pairs: Tallies
+    # Per known reader, the last thing learned: a page plus 1 for sequences, a touch for co-occurrence.
+    last: Array
+    # For co-occurrence, each reader's learned touches, chained from the latest back.
+    touches: Array
+    sums: Sums
+    # One for each head.
+    decays: Array
+    link: int
+
+
+@implements(prepare, Pairs)
+def _prepare(state: Pairs, row: Row, index: int) -> Any:
+    return has_room(state.pairs, _ADDITIONS[state.link])
+
+
+@helper
+def _count(state: Pairs, source: int, target: int) -> None:
+    if target and source != target:
+        add(state.pairs, source, target, 1)
+
+
+@helper
+def _count_both_ways(state: Pairs, one: int, other: int) -> None:
+    for step in range(2):
+        _count(state, other if step else one, one if step else other)
+
+
+@helper
+def _learn_cooccurrence(state: Pairs, row: Row) -> None:
+    reader = row["reader"]
+    if not reader:
+        if row["kind"] == CLICK:
+            _count_both_ways(state, row["page"], row["clicked"])
+        return
+    for step in range(2 if row["kind"] == CLICK else 1):
+        article, number = (row["clicked"], row["clicked_touch"]) if step else (row["page"], row["page_touch"])
+        touch = state.touches[number]
+        if touch["learned"]:
+            continue
+        earlier = state.last[reader]
+        touch["article"], touch["previous"], touch["learned"] = article, earlier, True
+        state.last[reader] = number
+        for _ in range(SESSION_LENGTH):
+            if not earlier:
+                break
+            _count_both_ways(state, article, state.touches[earlier]["article"])
+            earlier = state.touches[earlier]["previous"]
+
+
+@implements(learn, Pairs)
+def _learn(state: Pairs, row: Row) -> None:
+    is_click, reader = row["kind"] == CLICK, row["reader"]
+    if state.link == Link.COOCCURRENCE:
+        _learn_cooccurrence(state, row)
+    elif not (is_click and state.link == Link.SEQUENCE_OF_VIEWS):
+        if reader and state.link != Link.SEQUENCE_OF_CLICKS:
+            if state.last[reader]:
+                _count(state, state.last[reader] - 1, row["page"])
+            state.last[reader] = 1 + (row["clicked"] if is_click else row["page"])
+        if is_click:
+            _count(state, row["page"], row["clicked"])
+
+
+@implements(rank, Pairs)
+def _rank(state: Pairs, ask: Ask) -> int:
+    decay = state.decays[ask.head]
+    if decay and len(ask.history) > 1:
+        return rank_session(ask, state.pairs, state.sums, decay)
+    return rank_tally(ask, state.pairs, ask.page)
+
+
+class PairModel(Model[Pairs]):
+    def __init__(self, link: Link, decay: float = 0.0) -> None:
+        self.state = self._empty(int(link), np.array([decay]))
+
+    @staticmethod
+    def _empty(link: int, decays: Array) -> Pairs:
+        return Pairs(
+            new_tallies(_LEADERS), np.zeros(1, np.int32), np.zeros(1, _TOUCH), new_sums(1), decays, link
+        )
+
+    def absorb(self, other: Model[Any]) -> bool:
+        if not isinstance(other, PairModel) or other.state.link != self.state.link:
+            return False
+        self.state = self.state._replace(decays=np.append(self.state.decays, other.state.decays))
+        return True
+
+    def start_day(self, day: int) -> None:
+        self.state = self._empty(self.state.link, self.state.decays)
+
+    def reserve(self, stretch: Stretch) -> None:
+        pairs, last, touches, sums, decays, link = self.state
+        articles = stretch.articles.size
+        if link != Link.SEQUENCE_OF_CLICKS:
+            last = grown(last, stretch.readers)
+        if link == Link.COOCCURRENCE:
+            touches = grown(touches, stretch.touches)
+        if len(sums.totals) < articles and decays.any():
+            sums = new_sums(2 * articles)
+        self.state = Pairs(pairs.with_rows(articles), last, touches, sums, decays, link)
+
+    def make_room(self) -> None:
+        self.state = self.state._replace(pairs=self.state.pairs.with_room(_ADDITIONS[self.state.link]))
+
+
+class Session(Options):
+    decay: Annotated[float, Meta(ge=0, le=1, description="weight of each earlier page against the next")] = (
+        0.5
+    )
+
+
+def _plain(name: str, about: str, link: Link, needs: tuple[str, ...] = ()) -> Definition:
+    return Definition(name, about, NANNE, lambda *_: PairModel(link), needs=needs)
+
+
+def _session(name: str, link: Link) -> Definition:
+    about = f"{name} summed over the reader's history"
+    return Definition(
+        f"session-{name}", about, NANNE, lambda options, _: PairModel(link, options.decay), Session
+    )
+
+
+DEFINITIONS = (
+    _plain("mpseq", "most often read next after this page", Link.SEQUENCE),
+    _plain("mpseq-views", "mpseq from views alone", Link.SEQUENCE_OF_VIEWS, needs=("user",)),
+    _plain("mpseq-clicks", "most often clicked on this page", Link.SEQUENCE_OF_CLICKS),
+    _plain("coocrec", "most often read by this page's readers", Link.COOCCURRENCE),
+    _session("mpseq", Link.SEQUENCE),
+    _session("mpseq-clicks", Link.SEQUENCE_OF_CLICKS),
+    _session("coocrec", Link.COOCCURRENCE),
+)

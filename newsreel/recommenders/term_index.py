@@ -1,0 +1,131 @@
+"""An inverted index of articles' terms that changes one article at a time.
+
+Each new article changes every idf, and so the length of every TF-IDF vector. But with
+idf = L - l, where L = ln(1 + articles) + 1 and l = ln(1 + articles with the term), a squared length is
+L² Σc² - 2L Σc²l + Σc²l². The index keeps those three sums, so that an article costs only its own terms.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from newsreel.engine.arrays import Array, counter
+from newsreel.engine.jit import helper
+
+_DOCUMENT = np.dtype([("start", "i8"), ("length", "i4"), ("indexed", "?")], align=True)
+_TERM = np.dtype([("start", "i8"), ("size", "i4"), ("room", "i4"), ("log_size", "f8")], align=True)
+
+
+class TermIndex(NamedTuple):
+    # Per article, its stretch of `words` and `counts`.
+    documents: Array
+    words: Array
+    counts: Array
+    # Per term, its stretch of `postings` (articles) and `posted_counts`.
+    terms: Array
+    postings: Array
+    posted_counts: Array
+    posted: Array
+    # Per article, the three sums. Kept only when `weighted`.
+    sums: Array
+    size: Array
+    weighted: bool
+
+
+def new_index(weighted: bool) -> TermIndex:
+    return TermIndex(
+        documents=np.zeros(1, _DOCUMENT),
+        words=np.zeros(0, np.int32),
+        counts=np.zeros(0),
+        terms=np.zeros(0, _TERM),
+        postings=np.zeros(0, np.uint32),
+        posted_counts=np.zeros(0),
+        posted=counter(),
+        sums=np.zeros((1, 3)),
+        size=counter(),
+        weighted=weighted,
+    )
+
+
+@helper
+def can_insert(index: TermIndex, start: int, length: int) -> Any:
+    wanted = index.posted[0]
+    for word in index.words[start : start + length]:
+        wanted += 2 * index.terms[word]["room"] + 2
+    return wanted <= len(index.postings)
+
+
+@helper
+def _resize(index: TermIndex, word: int, size: int) -> None:
+    """Bring a term's `log_size` to `size`, and the sums of the articles that it now lists."""
+    term = index.terms[word]
+    old, new = term["log_size"], math.log(1 + size)
+    term["log_size"] = new
+    for at in range(term["start"], term["start"] + term["size"]):
+        square = index.posted_counts[at] ** 2
+        index.sums[index.postings[at], 1] += square * (new - old)
+        index.sums[index.postings[at], 2] += square * (new * new - old * old)
+
+
+@helper
+def insert(index: TermIndex, article: int) -> None:
+    document, sums = index.documents[article], index.sums
+    document["indexed"] = True
+    index.size[0] += 1
+    if index.weighted:
+        sums[article, 0] = sums[article, 1] = sums[article, 2] = 0.0
+    for at in range(document["start"], document["start"] + document["length"]):
+        term, count = index.terms[index.words[at]], index.counts[at]
+        if term["size"] == term["room"]:
+            for step in range(term["size"]):
+                index.postings[index.posted[0] + step] = index.postings[term["start"] + step]
+                if index.weighted:
+                    index.posted_counts[index.posted[0] + step] = index.posted_counts[term["start"] + step]
+            term["start"], term["room"] = index.posted[0], 2 * term["room"] + 2
+            index.posted[0] += term["room"]
+        end = term["start"] + term["size"]
+        index.postings[end] = article
+        if index.weighted:
+            _resize(index, index.words[at], term["size"] + 1)
+            index.posted_counts[end] = count
+            for power in range(3):
+                sums[article, power] += count**2 * term["log_size"] ** power
+        term["size"] += 1
+
+
+@helper
+def remove(index: TermIndex, article: int) -> None:
+    document = index.documents[article]
+    document["indexed"] = False
+    index.size[0] -= 1
+    for word in index.words[document["start"] : document["start"] + document["length"]]:
+        term = index.terms[word]
+        at = term["start"]
+        while index.postings[at] != article:
+            at += 1
+        term["size"] -= 1
+        index.postings[at] = index.postings[term["start"] + term["size"]]
+        if index.weighted:
+            index.posted_counts[at] = index.posted_counts[term["start"] + term["size"]]
+            _resize(index, word, term["size"])
+
+
+@helper
+def top_idf(index: TermIndex) -> float:
+    """L: a term's idf is this less its `log_size`."""
+    return math.log(1 + index.size[0]) + 1
+
+
+@helper
+def rough_squared_length(index: TermIndex, article: int, top: float) -> Any:
+    """From the running sums, which carry rounding errors of their past."""
+    return top * (top * index.sums[article, 0] - 2 * index.sums[article, 1]) + index.sums[article, 2]
+
+
+@helper
+def exact_length(index: TermIndex, article: int, top: float) -> float:
+    document, total = index.documents[article], 0.0
+    for at in range(document["start"], document["start"] + document["length"]):
+        total += (index.counts[at] * (top - index.terms[index.words[at]]["log_size"])) ** 2
+    return math.sqrt(total)

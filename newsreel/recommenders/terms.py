@@ -1,0 +1,261 @@
+"""Content: articles that share keywords, stems or entities with the page."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from msgspec import Meta
+
+from newsreel.engine.arrays import Array, Arrays, counter, from_json_array, grown, to_json_array
+from newsreel.engine.jit import helper, implements
+from newsreel.engine.model import Model, learn, prepare, rank
+from newsreel.engine.ranking import Ask
+from newsreel.engine.rows import Change, Row, Stretch
+from newsreel.recommenders import analysis
+from newsreel.recommenders.definition import DOYCHEV, NANNE, Definition, Options
+from newsreel.recommenders.term_index import TermIndex, can_insert, insert, new_index, remove
+from newsreel.recommenders.term_ranking import Overlaps, new_overlaps, rank_by_terms
+
+_UPDATE = np.dtype([("index", "i8"), ("start", "i8"), ("length", "i8")])
+_NO_UPDATES = np.zeros(0, _UPDATE)
+_NEW, _HELD, _DROPPED = 0, 1, 2
+
+
+class Terms(NamedTuple):
+    inverted: TermIndex
+    overlaps: Overlaps
+    # The stretch's new versions of articles, in order, and how many of them were applied.
+    updates: Array
+    applied: Array
+    # How much of the index's `words` is in use.
+    written: Array
+    # Per article, whether it is among the `capacity` latest to gain the field, and all of those in order.
+    standing: Array
+    arrivals: Array
+    arrived: Array
+    # 0 means no bound, and that an article is a candidate only on a day when it was read.
+    capacity: int
+
+
+@helper
+def _admit(state: Terms, article: int) -> None:
+    state.standing[article] = _HELD
+    state.arrivals[state.arrived[0]] = article
+    state.arrived[0] += 1
+    if state.arrived[0] > state.capacity:
+        oldest = state.arrivals[state.arrived[0] - state.capacity - 1]
+        remove(state.inverted, oldest)
+        state.standing[oldest] = _DROPPED
+        state.inverted.documents[oldest]["length"] = 0
+
+
+@implements(prepare, Terms)
+def _prepare(state: Terms, row: Row, index: int) -> Any:
+    page = row["page"]
+    document = state.inverted.documents[page]
+    if state.applied[0] < len(state.updates) and state.updates[state.applied[0]]["index"] == index:
+        update = state.updates[state.applied[0]]
+        if not can_insert(state.inverted, update["start"], update["length"]):
+            return False
+        state.applied[0] += 1
+        if state.standing[page] != _DROPPED:
+            is_candidate = document["indexed"]
+            if is_candidate:
+                remove(state.inverted, page)
+            elif state.capacity:
+                _admit(state, page)
+            document["start"], document["length"] = update["start"], update["length"]
+            if is_candidate or state.capacity:
+                insert(state.inverted, page)
+    return (
+        state.capacity > 0
+        or document["indexed"]
+        or can_insert(state.inverted, document["start"], document["length"])
+    )
+
+
+@implements(learn, Terms)
+def _learn(state: Terms, row: Row) -> None:
+    if not state.capacity and not state.inverted.documents[row["page"]]["indexed"]:
+        insert(state.inverted, row["page"])
+
+
+@implements(rank, Terms)
+def _rank(state: Terms, ask: Ask) -> int:
+    return rank_by_terms(ask, state.inverted, state.overlaps)
+
+
+class TermModel(Model[Terms]):
+    """Articles' terms come from `fields`. Only an article with one of `needs` has any."""
+
+    def __init__(
+        self,
+        analyse: analysis.Analyser,
+        fields: tuple[str, ...],
+        needs: tuple[str, ...],
+        *,
+        weighted: bool,
+        capacity: int,
+    ) -> None:
+        self._analyse, self._fields, self._needs = analyse, fields, needs
+        self._vocabulary: dict[str, int] = {}
+        self.state = Terms(
+            inverted=new_index(weighted),
+            overlaps=new_overlaps(1),
+            updates=_NO_UPDATES,
+            applied=counter(),
+            written=counter(),
+            standing=np.zeros(1, np.int8),
+            arrivals=np.zeros(1, np.int32),
+            arrived=counter(),
+            capacity=capacity,
+        )
+
+    def start_day(self, day: int) -> None:
+        index = self.state.inverted
+        if not self.state.capacity:
+            index.documents["indexed"] = False
+            index.terms[:] = 0
+            index.posted[0] = index.size[0] = 0
+
+    def reserve(self, stretch: Stretch) -> None:
+        self._fit_articles(stretch.articles.size)
+        changes = [
+            change
+            for change in stretch.changes
+            if not change.fields.isdisjoint(self._fields)
+            and any(name in change.values for name in self._needs)
+        ]
+        if changes:
+            self._write(changes)
+
+    def make_room(self) -> None:
+        index = self.state.inverted
+        # No article wants more than to move every term.
+        postings = grown(index.postings, 3 * int(index.posted[0]) + 2 * len(index.terms))
+        posted_counts = grown(index.posted_counts, len(postings) if index.weighted else 0)
+        self.state = self.state._replace(
+            inverted=index._replace(postings=postings, posted_counts=posted_counts)
+        )
+
+    def save(self) -> Arrays:
+        return super().save() | {"vocabulary": to_json_array(list(self._vocabulary))}
+
+    def restore(self, arrays: Mapping[str, Array]) -> None:
+        super().restore(arrays)
+        self._vocabulary = {word: number for number, word in enumerate(from_json_array(arrays["vocabulary"]))}
+
+    def _fit_articles(self, articles: int) -> None:
+        state, index = self.state, self.state.inverted
+        if len(index.documents) < articles:
+            documents = grown(index.documents, articles)
+            sums = grown(index.sums, len(documents) if index.weighted else 0)
+            self.state = state._replace(
+                inverted=index._replace(documents=documents, sums=sums),
+                overlaps=new_overlaps(len(documents)),
+                standing=grown(state.standing, len(documents)),
+                arrivals=grown(state.arrivals, len(documents)),
+            )
+
+    def _terms_of(self, values: Mapping[str, str]) -> dict[str, float]:
+        counts: dict[str, float] = {}
+        for field in self._fields:
+            for word, count in self._analyse(values.get(field, "")).items():
+                if count or not self.state.inverted.weighted:
+                    counts[word] = counts.get(word, 0) + count
+        return counts
+
+    def _write(self, changes: list[Change]) -> None:
+        """Append the articles' new terms. `prepare` switches each article over when its event is reached."""
+        vocabulary = self._vocabulary
+        documents = [self._terms_of(change.values) for change in changes]
+        words = [vocabulary.setdefault(word, len(vocabulary)) for document in documents for word in document]
+        index = self._with_room_for(len(words))
+        start = int(self.state.written[0])
+        index.words[start : start + len(words)] = words
+        index.counts[start : start + len(words)] = [
+            count for document in documents for count in document.values()
+        ]
+        updates = np.empty(len(changes), _UPDATE)
+        updates["index"] = [change.index_of_row for change in changes]
+        updates["length"] = [len(document) for document in documents]
+        updates["start"] = start + np.cumsum(updates["length"]) - updates["length"]
+        self.state.written[0] += len(words)
+        index = index._replace(terms=grown(index.terms, len(vocabulary)))
+        self.state = self.state._replace(inverted=index, updates=updates, applied=counter())
+
+    def _with_room_for(self, more: int) -> TermIndex:
+        """The index, with old versions of articles squeezed out if that many more words would not fit."""
+        index, written = self.state.inverted, self.state.written
+        if written[0] + more <= len(index.words):
+            return index
+        lengths = index.documents["length"].astype(np.int64)
+        starts = np.cumsum(lengths) - lengths
+        kept = np.repeat(index.documents["start"] - starts, lengths) + np.arange(lengths.sum())
+        index.documents["start"], written[0] = starts, len(kept)
+        room = 2 * (len(kept) + more) + len(lengths)
+        return index._replace(words=grown(index.words[kept], room), counts=grown(index.counts[kept], room))
+
+
+class Bounded(Options):
+    articles: Annotated[int, Meta(ge=1, le=10_000_000, description="the latest articles held")] = 20_000
+
+
+class Text(Bounded):
+    language: Annotated[str, Meta(description="of the stemmer and the stop words")] = "german"
+
+
+class Entities(Bounded):
+    model: Annotated[str, Meta(description="an installed spaCy model, such as de_core_news_sm")] = ""
+
+
+def keyword_model() -> TermModel:
+    return TermModel(analysis.keywords, ("keywords",), ("keywords",), weighted=False, capacity=0)
+
+
+def _analyser(options: Bounded) -> analysis.Analyser:
+    if isinstance(options, Text):
+        return analysis.stems(options.language)
+    return analysis.entities(options.model) if isinstance(options, Entities) else analysis.keywords
+
+
+def _content(
+    name: str,
+    about: str,
+    fields: tuple[str, ...],
+    options: type[Bounded] = Text,
+    needs: tuple[str, ...] = (),
+    weighted: bool = True,
+) -> Definition:
+    def build(chosen: Bounded, _: str) -> TermModel:
+        return TermModel(
+            _analyser(chosen), fields, needs or fields, weighted=weighted, capacity=chosen.articles
+        )
+
+    return Definition(name, about, DOYCHEV if weighted else NANNE, build, options, fields, needs or fields)
+
+
+DEFINITIONS = (
+    Definition(
+        "keywordrec",
+        "shares most keywords with the page, of those read today",
+        NANNE,
+        lambda *_: keyword_model(),
+        reads=("keywords",),
+        needs=("keywords",),
+    ),
+    _content(
+        "stemrec", "shares most stems of title and text with the page", ("title", "text"), weighted=False
+    ),
+    _content("similarity-title", "most similar title", ("title",)),
+    _content("similarity-summary", "most similar text", ("text",)),
+    _content("similarity-title-summary", "most similar title and text", ("title", "text")),
+    _content("similarity-body", "most similar title and body", ("title", "body"), needs=("body",)),
+    _content("similarity-keywords", "most similar keywords", ("keywords",), Bounded),
+    _content(
+        "similarity-entities",
+        "most similar people, places, organisations",
+        ("title", "text", "body"),
+        Entities,
+    ),
+)
