@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from newsreel_cli.options.log import log_options
+from newsreel_cli.options.run import output_options, run_options
+
+if TYPE_CHECKING:
+    from newsreel.evaluation.plan import RunOptions
+    from newsreel.logs import LogOptions
+
+
+@click.command("evaluate")
+@run_options
+@output_options
+@log_options
+def command(
+    logs: tuple[Path, ...], log_options: "LogOptions", run_options: "RunOptions", out: Path, force: bool
+) -> None:
+    """Score recommenders on a log in one process, with no broker."""
+    from newsreel.evaluation.plan import plan_run
+    from newsreel.evaluation.results import ResultsFolder
+    from newsreel.logs import open_log
+    from newsreel_cli.evaluating import evaluate_plan
+
+    folder = ResultsFolder(out, force)
+    with open_log(logs, log_options) as log:
+        evaluate_plan(plan_run(log, run_options), folder, "evaluate")

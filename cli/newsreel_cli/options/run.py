@@ -1,0 +1,86 @@
+"""The options of every command that scores a log."""
+
+import functools
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from newsreel.limits import MAX_LIST_LENGTH
+
+Command = Callable[..., Any]
+
+_OPTIONS = (
+    click.option(
+        "-r",
+        "--recommender",
+        "recommenders",
+        metavar="SPEC",
+        multiple=True,
+        help="name, name:key=value,key=value or file.py:Class; repeatable.  [default: the thesis's eight]",
+    ),
+    click.option(
+        "-k", type=click.IntRange(1, MAX_LIST_LENGTH), default=6, show_default=True, help="List length."
+    ),
+    click.option(
+        "--clicks",
+        type=click.Choice(["logged", "next-view"]),
+        help="Score the log's clicks, or each reader's next article.  [default: logged, if there are any]",
+    ),
+    click.option(
+        "--feedback",
+        type=click.Choice(["all", "own"]),
+        default="all",
+        show_default=True,
+        help="own: a recommender learns only the clicks that it hit.",
+    ),
+    click.option("--score-from", metavar="TIME", help="Learn earlier clicks without scoring them."),
+    click.option(
+        "--answer",
+        type=click.Choice(["clicks", "all"]),
+        default="clicks",
+        show_default=True,
+        help="all: also answer every view, unscored, for the load of a real site.",
+    ),
+    click.option(
+        "--sessions-only", is_flag=True, help="Score only readers with at least two articles today."
+    ),
+    click.option("--save-lists", is_flag=True, help="Write every list to lists.parquet."),
+)
+
+
+def _with(options: tuple[Callable[[Command], Command], ...], command: Command) -> Command:
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def run_options(function: Command) -> Command:
+    """Passes `run_options`."""
+
+    @functools.wraps(function)
+    def with_run_options(*args: Any, **given: Any) -> Any:
+        from newsreel.evaluation.plan import RunOptions
+
+        options = RunOptions(
+            **{name: given.pop(name) for name in RunOptions.__struct_fields__ if name in given}
+        )
+        return function(*args, run_options=options, **given)
+
+    return _with(_OPTIONS, with_run_options)
+
+
+def output_options(function: Command) -> Command:
+    """Passes `out` and `force`."""
+    out = click.option(
+        "--out",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        default=lambda: Path(f"newsreel-{datetime.now():%Y%m%d-%H%M%S}"),
+        help="The folder for the results.  [default: newsreel-DATE-TIME]",
+    )
+    return _with(
+        (out, click.option("--force", is_flag=True, help="Replace results in that folder.")), function
+    )

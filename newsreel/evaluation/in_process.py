@@ -1,0 +1,34 @@
+"""Runs a plan in this process, with no broker."""
+
+from collections.abc import Callable
+
+import pyarrow as pa
+
+from newsreel.engine import Engine
+from newsreel.evaluation.evaluator import Evaluator
+from newsreel.evaluation.plan import Plan
+from newsreel.evaluation.progress import OnProgress, Progress
+from newsreel.evaluation.scoreboard import Scoreboard
+
+# Bounds the lists held at once, when there are many recommenders and they are long.
+_ANSWER_BYTES = 128 << 20
+
+
+def run_in_process(
+    plan: Plan,
+    board: Scoreboard,
+    on_progress: OnProgress = lambda _: None,
+    on_lists: Callable[[pa.RecordBatch], None] = lambda _: None,
+) -> None:
+    """Every event before the clock of the last progress reported is on the board."""
+    engine, evaluator = Engine(plan.settings, classes=plan.classes), Evaluator(plan.settings)
+    step = max(1, _ANSWER_BYTES // engine.answer_bytes // (8 if plan.settings.save_lists else 1))
+    for batch in plan.batches():
+        for start in range(0, batch.num_rows, step):
+            part = batch.slice(start, step)
+            output = engine.process(part)
+            evaluator.add(output.answers)
+            board.update(evaluator.take_changed())
+            if output.lists is not None:
+                on_lists(output.lists)
+            on_progress(Progress(plan.events_done, plan.events_total, part.column("time")[-1].value))

@@ -1,0 +1,42 @@
+"""95% intervals for CTR, from resampling readers.
+
+One reader's clicks are alike, so treating clicks as independent would give intervals that are too narrow.
+Readers fall into 64 groups by a hash of their id, and the jackknife leaves out one group at a time.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from newsreel.evaluation.totals import DayTotals
+
+Floats = NDArray[np.float64]
+
+# With fewer groups than this, the spread between them says too little.
+_FEWEST_GROUPS = 10
+_Z = 1.959964
+
+
+def ctr_without_each_group(days: Sequence[DayTotals]) -> Floats:
+    """The mean CTR of these days with each group of readers left out in turn."""
+    clicks = np.array([day.clicks_by_group for day in days], np.float64)
+    hits = np.array([day.hits_by_group for day in days], np.float64)
+    all_clicks, all_hits = clicks.sum(axis=1, keepdims=True), hits.sum(axis=1, keepdims=True)
+    whole = np.broadcast_to(all_hits / all_clicks, clicks.shape).copy()
+    without = np.divide(all_hits - hits, all_clicks - clicks, out=whole, where=clicks < all_clicks)
+    return np.asarray(without.mean(axis=0))
+
+
+def groups_with_clicks(days: Sequence[DayTotals]) -> int:
+    return int(np.any([day.clicks_by_group for day in days], axis=0).sum())
+
+
+def half_width(without_each: Floats, groups: int) -> float | None:
+    """Half the interval's width, or None where there are too few readers to tell."""
+    if groups < _FEWEST_GROUPS:
+        return None
+    # Student's t, by the first two terms of its expansion around the normal distribution.
+    freedom = groups - 1
+    t = _Z + (_Z**3 + _Z) / (4 * freedom) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * freedom**2)
+    return float(t * np.sqrt((len(without_each) - 1) * without_each.var()))
