@@ -1,17 +1,15 @@
 """The series of offline scores, worked out from the evaluator's totals when Prometheus asks."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from itertools import groupby
 
 from prometheus_client.core import Metric
 
-from newsreel.evaluation.scoreboard import Scoreboard
+from newsreel.evaluation.measures import MEASURES
+from newsreel.evaluation.scoreboard import OVERALL, Row, Scoreboard
 from newsreel.evaluation.totals import DayTotals
 from newsreel_metrics import series
-
-Row = dict[str, Any]
 
 
 class ScoreMetrics:
@@ -19,38 +17,45 @@ class ScoreMetrics:
 
     def __init__(self, run: str, recommenders: Sequence[str], *, overall: bool = True) -> None:
         self._run = run
-        self._recommenders = tuple(recommenders)
         self._overall = overall
         self._lock = threading.Lock()
-        self._totals: dict[tuple[str, str, str], DayTotals] = {}
+        self._board = Scoreboard(recommenders)
 
     def update(self, totals: Iterable[DayTotals]) -> None:
         with self._lock:
-            self._totals.update((day.key, day) for day in totals)
+            self._board.update(totals)
 
     def forget(self, publisher: str) -> None:
         """Called when a publisher moves to another worker."""
         with self._lock:
-            self._totals = {key: day for key, day in self._totals.items() if day.publisher != publisher}
+            self._board = self._board_of(day for day in self._board.totals() if day.publisher != publisher)
 
     def collect(self) -> Iterator[Metric]:
-        board = Scoreboard(self._recommenders)
+        # The figures are worked out on a copy, so that the run never waits for a scrape.
         with self._lock:
-            board.update(list(self._totals.values()))
+            totals = self._board.totals()
 
-        days: dict[tuple[str, str], list[Row]] = defaultdict(list)
-        for row in board.daily().sort_by("day").to_pylist():
-            days[row["publisher"], row["recommender"]].append(row)
-        yield from self._measures(series.RUNNING_DAY, [rows[-1] for rows in days.values()])
-        yield from self._measures(series.FINISHED_DAY, [rows[-2] for rows in days.values() if len(rows) > 1])
+        histories = [list(days) for _, days in groupby(totals, lambda day: (day.recommender, day.publisher))]
+        yield from self._days(series.RUNNING_DAY, [days[-1] for days in histories])
+        yield from self._days(series.FINISHED_DAY, [days[-2] for days in histories if len(days) > 1])
 
-        summary = board.summary(intervals=False).to_pylist()
-        means = [row for row in summary if row["publisher"] != "all"]
-        yield from self._measures(series.MEAN, means)
-        yield from self._measures({"clicks": series.SCORED_CLICKS, "hits": series.HITS}, means)
+        summary = self._board_of(totals).summary(intervals=False).to_pylist()
+        means = [row for row in summary if row["publisher"] != OVERALL]
+        yield from self._columns({**series.MEAN, "clicks": series.SCORED_CLICKS, "hits": series.HITS}, means)
         if self._overall:
-            yield from self._measures(series.OVERALL, [row for row in summary if row["publisher"] == "all"])
+            yield from self._columns(series.OVERALL, [row for row in summary if row["publisher"] == OVERALL])
 
-    def _measures(self, by_column: dict[str, series.Series], rows: list[Row]) -> Iterator[Metric]:
+    def _board_of(self, totals: Iterable[DayTotals]) -> Scoreboard:
+        board = Scoreboard(self._board.recommenders)
+        board.update(totals)
+        return board
+
+    def _days(self, by_measure: dict[str, series.Series], days: list[DayTotals]) -> Iterator[Metric]:
+        for name, one in by_measure.items():
+            yield one.family(
+                self._run, (((day.publisher, day.recommender), MEASURES[name](day)) for day in days)
+            )
+
+    def _columns(self, by_column: dict[str, series.Series], rows: list[Row]) -> Iterator[Metric]:
         for column, one in by_column.items():
             yield one.family(self._run, (([row[label] for label in one.labels], row[column]) for row in rows))

@@ -19,8 +19,8 @@ from newsreel.evaluation.plan import Plan
 from newsreel.evaluation.scoreboard import Scoreboard
 from newsreel.files import whole_file, write_csv
 from newsreel.report import write_report
+from newsreel.report.results import RESULTS_VERSION
 
-RESULTS_VERSION = 1
 # run.json comes first here and is written last, so that a folder which has it is whole.
 _FILES = (
     "run.json",

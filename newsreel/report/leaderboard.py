@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Final
 
+from newsreel.evaluation.scoreboard import OVERALL, Row
 from newsreel.report.parts import Column, Table, printable
-from newsreel.report.results import ALL, Row
 
 RECOMMENDER: Final = Column("recommender", "Recommender")
 CTR: Final = Column("ctr", "CTR", ".3f", ("ctr_low", "ctr_high"))
@@ -12,7 +12,7 @@ RECALL: Final = Column("recall", "Recall", ".3f")
 GAIN: Final = Column("gain", "Gain", ",.1f")
 MRR: Final = Column("mrr", "MRR", ".3f")
 ANSWERED: Final = Column("answered", "Answered", ".0%")
-STANDING: Final = Column("standing", "Standing")
+STANDING: Final = Column("standing", "")
 
 _COLUMNS: Final = (
     RECOMMENDER,
@@ -28,6 +28,7 @@ _COLUMNS: Final = (
     Column("age_hours", "Age, hours", ",.1f"),
 )
 
+PARTIAL: Final = "Partial results: the run was stopped, and only the days that it finished count."
 TIE_NOTE: Final = "\N{ALMOST EQUAL TO} best: cannot be told apart from the best on this data."
 INTERVAL_NOTE: Final = f"Ranges are 95% intervals, with readers rather than clicks as the unit. {TIE_NOTE}"
 
@@ -43,13 +44,13 @@ def offline_caution(k: int) -> str:
     )
 
 
-def ranked(summary: Iterable[Row], publisher: str = ALL) -> list[Row]:
+def ranked(summary: Iterable[Row], publisher: str = OVERALL) -> list[Row]:
     rows = (row for row in summary if row["publisher"] == publisher)
-    return sorted(rows, key=lambda row: -(row["ctr"] or 0))
+    return sorted(rows, key=lambda row: -row["ctr"])
 
 
-def leaderboard(summary: Iterable[Row], publisher: str = ALL) -> Table:
-    title = "Leaderboard" if publisher == ALL else f"Leaderboard of {publisher}"
+def leaderboard(summary: Iterable[Row], publisher: str = OVERALL) -> Table:
+    title = "Leaderboard" if publisher == OVERALL else f"Leaderboard of {publisher}"
     return Table(title, _COLUMNS, with_standings(ranked(summary, publisher)), note=INTERVAL_NOTE, bar="ctr")
 
 
@@ -63,7 +64,7 @@ def with_standings(best_first: Sequence[Row]) -> list[Row]:
 
 def unreachable_warnings(summary: Iterable[Row]) -> list[str]:
     """The share depends on the log alone, so any recommender's row tells it."""
-    shares = {row["publisher"]: row["unreachable"] or 0 for row in summary if row["publisher"] != ALL}
+    shares = {row["publisher"]: row["unreachable"] for row in summary if row["publisher"] != OVERALL}
     affected = {publisher: share for publisher, share in shares.items() if share > 0.5}
     if not affected:
         return []

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from typing import Final
 
+from newsreel.evaluation.scoreboard import OVERALL, Row
+from newsreel.live.arms import FALLBACK
 from newsreel.report.charts import Bar, Painter
 from newsreel.report.leaderboard import INTERVAL_NOTE, STANDING, with_standings
 from newsreel.report.offline import MAX_PUBLISHER_SECTIONS, ctr_by_hour
 from newsreel.report.parts import Chart, Column, Section, Table, printable
-from newsreel.report.results import ALL, Results, Row, grouped
-
-# The rows of lists that the gateway sent itself, because no arm had answered in time.
-_FALLBACK: Final = "fallback"
+from newsreel.report.results import Results, grouped
 
 _ARM: Final = Column("arm", "Arm")
 _FIGURES: Final = (
@@ -31,10 +30,10 @@ _TEXT: Final = (
 def live_sections(results: Results) -> Iterator[Section]:
     if not results.live:
         return
-    compared = [row for row in results.live if row["lists"] and row["arm"] != _FALLBACK]
-    totals = sorted((row for row in compared if row["hour"] == ALL), key=lambda row: -row["live_ctr"])
+    compared = [row for row in results.live if row["lists"] and row["arm"] != FALLBACK]
+    totals = sorted((row for row in compared if row["hour"] == OVERALL), key=lambda row: -row["live_ctr"])
     by_publisher = {name: with_standings(rows) for name, rows in grouped(totals, "publisher").items()}
-    arms = by_publisher.pop(ALL, [])
+    arms = by_publisher.pop(OVERALL, [])
     if not arms:
         yield Section("Live test", f"No list was served in the comparison. {_TEXT}", _cautions(results))
         return
@@ -43,7 +42,7 @@ def live_sections(results: Results) -> Iterator[Section]:
     hours = [
         (row["arm"], int(row["hour"][11:13]), row["clicks"], row["lists"])
         for row in compared
-        if row["hour"] != ALL and row["publisher"] != ALL
+        if row["hour"] != OVERALL and row["publisher"] != OVERALL
     ]
     table = Table("Live test", (_ARM, *_FIGURES), arms, note=INTERVAL_NOTE, bar="live_ctr")
     yield Section(
@@ -75,10 +74,10 @@ def live_sections(results: Results) -> Iterator[Section]:
 
 
 def _cautions(results: Results) -> list[str]:
-    served = {row["arm"]: row["served"] for row in results.live if row["hour"] == row["publisher"] == ALL}
+    served = {row["arm"]: row["served"] for row in results.live if row["hour"] == row["publisher"] == OVERALL}
     test = results.run.live
     cautions = []
-    if fallbacks := served.get(_FALLBACK):
+    if fallbacks := served.get(FALLBACK):
         share = fallbacks / sum(served.values())
         cautions.append(
             f"Fallbacks, sent because no arm answered in time: {fallbacks:,} ({share:.2%} of lists)."

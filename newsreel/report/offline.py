@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Final
 
+from newsreel.evaluation.scoreboard import OVERALL, Row
 from newsreel.report.charts import Bar, Painter
 from newsreel.report.leaderboard import leaderboard, offline_caution, ranked, unreachable_warnings
 from newsreel.report.parts import Chart, Section
-from newsreel.report.results import ALL, Results, Row, grouped
+from newsreel.report.results import Results, grouped
 
 MAX_PUBLISHER_SECTIONS: Final = 12
 
@@ -19,8 +20,8 @@ def offline_sections(results: Results) -> Iterator[Section]:
     if not overall:
         return
     painter = Painter([row["recommender"] for row in overall])
-    summaries = grouped((row for row in results.summary if row["publisher"] != ALL), "publisher")
-    hours = grouped((row for row in results.hourly if row["publisher"] != ALL), "publisher")
+    summaries = grouped((row for row in results.summary if row["publisher"] != OVERALL), "publisher")
+    hours = grouped((row for row in results.hourly if row["publisher"] != OVERALL), "publisher")
     days = grouped(results.daily, "publisher")
     caution = offline_caution(results.run.settings.k)
 

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 import jinja2
 
 from newsreel.files import whole_file, write_csv
+from newsreel.report.leaderboard import PARTIAL
 from newsreel.report.live import live_sections
 from newsreel.report.offline import offline_sections
 from newsreel.report.parts import Section, printable
@@ -24,6 +25,7 @@ def write_report(folder: Path) -> Path:
     results = Results.read(folder)
     sections = [*live_sections(results), *offline_sections(results)]
     sections[1:1] = experiment_sections(results)
+    notices = [*([PARTIAL] if results.run.partial else []), *results.run.notices]
 
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -34,7 +36,7 @@ def write_report(folder: Path) -> Path:
     )
     templates.filters["printable"] = printable
     page = templates.get_template("report.html").render(
-        run=results.run, sections=sections, facts=_facts(results.run), files_folder=FILES_FOLDER
+        notices=notices, sections=sections, facts=_facts(results.run), files_folder=FILES_FOLDER
     )
 
     _save_parts(folder / FILES_FOLDER, sections)

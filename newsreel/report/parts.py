@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Final
 
 import pyarrow as pa
 
-from newsreel.report.results import Row
+from newsreel.evaluation.scoreboard import Row
 
 # Control characters steer a terminal and are illegal in SVG; the others reverse the text around them.
 _UNPRINTABLE: Final = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -37,9 +37,9 @@ class Column:
             return "\N{EN DASH}"
         return format(value, self.format) if self.format else printable(str(value))
 
-    def range(self, row: Row) -> str:
+    def range(self, row: Row, between: str = " to ") -> str:
         ends = [row[key] for key in self.interval or ()]
-        return "" if None in ends else " to ".join(format(end, self.format) for end in ends)
+        return "" if None in ends else between.join(format(end, self.format) for end in ends)
 
 
 @dataclass(frozen=True)
@@ -68,4 +68,6 @@ class Section:
     text: str = ""
     cautions: Sequence[str] = ()
     tables: Sequence[Table] = ()
-    charts: Sequence[Chart] = field(default=(), repr=False)
+    charts: Sequence[Chart] = ()
+    # The relative address of a report with more.
+    link: str = ""

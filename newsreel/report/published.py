@@ -1,12 +1,22 @@
 """The tables of the thesis's experiments, with the published figures beside this run's."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Final
 
-from newsreel.errors import InputError
+from newsreel.evaluation.scoreboard import Row
 from newsreel.experiments import EXPERIMENTS
-from newsreel.report.leaderboard import CTR, GAIN, RECALL, RECOMMENDER, offline_caution, ranked
-from newsreel.report.parts import Column, Section, Table
+from newsreel.report.leaderboard import (
+    CTR,
+    GAIN,
+    PARTIAL,
+    RECALL,
+    RECOMMENDER,
+    offline_caution,
+    ranked,
+    unreachable_warnings,
+)
+from newsreel.report.parts import Column, Section, Table, printable
 from newsreel.report.results import Results
 
 SOURCE: Final = (
@@ -17,27 +27,39 @@ SOURCE: Final = (
 
 
 def experiment_sections(results: Results) -> Iterator[Section]:
-    overall = {row["recommender"]: row for row in ranked(results.summary)}
     for letter in results.run.experiments:
-        if letter not in EXPERIMENTS:
-            raise InputError(f"run.json names the experiment {letter!r}, not one of {', '.join(EXPERIMENTS)}")
+        own = results.children.get(letter, results)
         experiment = EXPERIMENTS[letter]
-        tables = []
-        for measure in (CTR, RECALL, GAIN):
-            published = {spec: figures.get(measure.key) for spec, figures in experiment.published.items()}
-            if all(figure is None for figure in published.values()):
-                continue
-            # A recommender for which the log lacks the input was not run, and shows a dash.
-            absent = dict.fromkeys([measure.key, *(measure.interval or ())])
-            rows = [
-                {**overall.get(spec, absent), "recommender": spec, "published": published.get(spec)}
-                for spec in experiment.recommenders
-            ]
-            columns = (
-                RECOMMENDER,
-                Column(measure.key, "This run", measure.format, measure.interval),
-                Column("published", "Published", ",.0f" if measure is GAIN else measure.format),
-            )
-            tables.append(Table(f"Experiment {letter}: average {measure.heading}", columns, rows))
-        caution = offline_caution(results.run.settings.k)
-        yield Section(f"Experiment {letter}: {experiment.question}", SOURCE, [caution], tables)
+        overall = {row["recommender"]: row for row in ranked(own.summary)}
+        measures = [
+            one for one in (CTR, RECALL, GAIN) if one.key in experiment.published[experiment.recommenders[0]]
+        ]
+        tables = "table" if experiment.tables.isdigit() else "tables"
+        yield Section(
+            f"Experiment {letter}: {experiment.question}",
+            f"{SOURCE} The thesis has them in its {tables} {experiment.tables}. {experiment.note}",
+            cautions=[offline_caution(own.run.settings.k), *(_of_child(own) if own is not results else ())],
+            tables=[_table(letter, measure, overall) for measure in measures],
+            link=f"{letter}/report.html" if own is not results else "",
+        )
+
+
+def _of_child(results: Results) -> list[str]:
+    """What the experiment's own report warns of."""
+    notices = [printable(notice) for notice in results.run.notices]
+    return [*([PARTIAL] if results.run.partial else []), *notices, *unreachable_warnings(results.summary)]
+
+
+def _table(letter: str, measure: Column, overall: dict[str, Row]) -> Table:
+    # A recommender for which the log lacks the input was not run, and shows a dash.
+    absent = dict.fromkeys([measure.key, *(measure.interval or ())])
+    rows = [
+        {**overall.get(spec, absent), "recommender": spec, "published": figures[measure.key]}
+        for spec, figures in EXPERIMENTS[letter].published.items()
+    ]
+    columns = (
+        RECOMMENDER,
+        replace(measure, heading="This run"),
+        Column("published", "Published", ",.0f" if measure is GAIN else measure.format),
+    )
+    return Table(f"Experiment {letter}: average {measure.heading}", columns, rows)

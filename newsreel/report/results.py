@@ -1,8 +1,9 @@
 """A results folder, read back."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Final
 
@@ -11,13 +12,12 @@ import pyarrow as pa
 import pyarrow.csv
 
 from newsreel.errors import InputError
+from newsreel.evaluation.scoreboard import OVERALL, Row
+from newsreel.experiments import EXPERIMENTS
 from newsreel.files import csv_cell
 from newsreel.settings import Settings
 
-Row = dict[str, Any]
-
-# The publisher of a row that covers all publishers, and the hour of one that covers a whole live test.
-ALL: Final = "all"
+RESULTS_VERSION: Final = 1
 
 _STANDING: Final = "ctr_low ctr_high behind_best behind_low behind_high tied_with_best"
 _COLUMNS: Final = {
@@ -33,6 +33,12 @@ _TYPES: Final = {
     **dict.fromkeys(("clicks", "hits", "lists", "served"), pa.int64()),
     **dict.fromkeys(("tied_with_best", "full_day"), pa.bool_()),
 }
+_MAY_BE_EMPTY: Final = ("age_hours", "recommendation_rate", "live_ctr", *_STANDING.split())
+_HOUR: Final = {"hourly": re.compile(r"\d\d?"), "live": re.compile(r"all|\d{4}-\d\d-\d\d \d\d:00.*")}
+
+
+class _Stamp(msgspec.Struct):
+    format: int
 
 
 class LiveTest(msgspec.Struct, frozen=True):
@@ -49,28 +55,36 @@ class Run(msgspec.Struct, frozen=True):
     versions: dict[str, Any] = {}
     notices: list[str] = []
     experiments: list[str] = []
-    partial: Any = None
+    as_published: bool = False
+    partial: bool = False
     live: LiveTest = LiveTest()
 
 
 @dataclass(frozen=True)
 class Results:
     run: Run
-    summary: list[Row]
-    daily: list[Row]
-    hourly: list[Row]
-    live: list[Row]
+    summary: Sequence[Row] = ()
+    daily: Sequence[Row] = ()
+    hourly: Sequence[Row] = ()
+    live: Sequence[Row] = ()
+    # `newsreel experiment all` has no figures of its own, but a folder for each letter.
+    children: Mapping[str, "Results"] = field(default_factory=dict)
 
     @classmethod
     def read(cls, folder: Path) -> "Results":
-        path = folder / "run.json"
-        if not path.is_file():
-            raise InputError(f"{folder} holds no results: it has no run.json")
-        try:
-            run = msgspec.json.decode(path.read_bytes(), type=Run)
-        except msgspec.DecodeError as error:
-            raise InputError(f"{path} is not as newsreel wrote it: {error}") from error
-        return cls(run, **{name: _rows(folder / f"{name}.csv") for name in _COLUMNS})
+        run = _run(folder / "run.json")
+        if (folder / "live.csv").exists() and not (folder / "summary.csv").exists():
+            return cls(run, live=_rows(folder / "live.csv"))
+        if run.experiments and not (folder / "summary.csv").exists():
+            return cls(run, children={letter: cls.read(folder / letter) for letter in run.experiments})
+
+        summary, daily, hourly = (_rows(folder / f"{name}.csv") for name in ("summary", "daily", "hourly"))
+        ranked = {row["recommender"] for row in summary if row["publisher"] == OVERALL}
+        for name, rows in (("daily", daily), ("hourly", hourly)):
+            if {row["recommender"] for row in rows} != ranked:
+                raise _damaged(folder / f"{name}.csv", "its recommenders are not those of summary.csv")
+        live = _rows(folder / "live.csv") if (folder / "live.csv").exists() else []
+        return cls(run, summary, daily, hourly, live)
 
 
 def grouped(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:
@@ -80,9 +94,29 @@ def grouped(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:
     return dict(groups)
 
 
+def _damaged(path: Path, cause: object) -> InputError:
+    return InputError(f"{path} is not as newsreel wrote it: {cause}")
+
+
+def _run(path: Path) -> Run:
+    if not path.is_file():
+        raise InputError(f"{path.parent} holds no results: it has no {path.name}")
+    text = path.read_bytes()
+    try:
+        version = msgspec.json.decode(text, type=_Stamp).format
+        if version > RESULTS_VERSION:
+            raise InputError(f"{path} has format {version}, and this newsreel reads up to {RESULTS_VERSION}")
+        run = msgspec.json.decode(text, type=Run)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise _damaged(path, error) from error
+    if unknown := set(run.experiments) - set(EXPERIMENTS):
+        raise _damaged(path, f"there is no experiment {min(unknown)!r}")
+    return run
+
+
 def _rows(path: Path) -> list[Row]:
-    if not path.exists():
-        return []
+    if not path.is_file():
+        raise InputError(f"{path} is missing")
     names = _COLUMNS[path.stem].split()
     try:
         table = pyarrow.csv.read_csv(
@@ -93,7 +127,14 @@ def _rows(path: Path) -> list[Row]:
             ),
         )
     except (pa.ArrowInvalid, pa.ArrowKeyError) as error:
-        raise InputError(f"{path} is not as newsreel wrote it: {error}") from error
+        raise _damaged(path, error) from error
+    for name in names:
+        if table[name].null_count and name not in _MAY_BE_EMPTY:
+            raise _damaged(path, f"the column {name} has an empty cell")
+    for hour in table["hour"].unique().to_pylist() if path.stem in _HOUR else ():
+        if not _HOUR[path.stem].fullmatch(hour):
+            raise _damaged(path, f"{hour!r} is not an hour")
+
     rows: list[Row] = table.to_pylist()
     for name in set(names).intersection(_TEXT):
         for row in rows:

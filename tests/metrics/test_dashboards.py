@@ -8,8 +8,6 @@ from newsreel_metrics.dashboards import dashboard_files
 from tests.deployment.stack import DASHBOARDS, panels, queries
 from tests.needs import ROOT
 
-# The SDK prefers its second schema, which Grafana 12 reads only as an experiment.
-pytestmark = pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")
 each_dashboard = pytest.mark.parametrize("dashboard", DASHBOARDS.values(), ids=DASHBOARDS)
 
 

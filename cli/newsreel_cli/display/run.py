@@ -13,11 +13,10 @@ from newsreel.evaluation.plan import Plan
 from newsreel.evaluation.progress import Progress
 from newsreel.evaluation.scoreboard import Scoreboard
 from newsreel.report import leaderboard
-from newsreel.report.leaderboard import ANSWERED, CTR, GAIN, MRR, RECALL, RECOMMENDER, STANDING
+from newsreel.report.leaderboard import ANSWERED, CTR, GAIN, RECALL, RECOMMENDER
 from newsreel.report.parts import printable
-from newsreel.report.published import SOURCE, experiment_sections
-from newsreel.report.results import Results
 from newsreel_cli.display.status import share_done, status
+from newsreel_cli.display.summary import print_summary
 from newsreel_cli.display.tables import plain_console, terminal_table
 
 _SECONDS_BETWEEN_FRAMES: Final = 0.25
@@ -74,33 +73,5 @@ class RunDisplay:
         self._next_draw = now + max(pause, (time.monotonic() - now) / _SHARE_FOR_DRAWING)
 
     def summary(self, folder: Path) -> None:
-        """Show the figures that were written to `folder`, which after Ctrl-C are fewer than the board's."""
         self._live.stop()
-        results = Results.read(folder)
-        console = plain_console()
-        rows = leaderboard.leaderboard(results.summary).rows
-        if results.run.partial:
-            console.print(
-                "Partial results: the run was stopped, and only its finished days count.\n", style="yellow"
-            )
-        if not rows:
-            console.print("No click was scored.")
-        else:
-            console.print(terminal_table((RECOMMENDER, CTR, STANDING, RECALL, GAIN, MRR, ANSWERED), rows))
-            console.print(
-                f"\n{rows[0]['clicks']:,} clicks scored. In brackets: the 95% interval.", style="dim"
-            )
-            if any(row["tied_with_best"] for row in rows[1:]):
-                console.print(leaderboard.TIE_NOTE, style="dim")
-            console.print(leaderboard.offline_caution(results.run.settings.k), style="dim")
-        for warning in leaderboard.unreachable_warnings(results.summary):
-            console.print(f"\nWarning: {warning}", style="yellow")
-
-        for section in experiment_sections(results):
-            for table in section.tables:
-                console.print(f"\n{table.title}", style="bold")
-                console.print(terminal_table(table.columns, table.rows))
-        if results.run.experiments:
-            console.print(f"\n{SOURCE}", style="dim")
-        console.print(f"\nResults: {printable(str(folder))}", soft_wrap=True)
-        console.print(f"Report:  {printable(str(folder / 'report.html'))}", soft_wrap=True)
+        print_summary(folder)

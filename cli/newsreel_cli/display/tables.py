@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from newsreel.evaluation.scoreboard import Row
 from newsreel.report.parts import Column
-from newsreel.report.results import Row
 
 
 def plain_console(*, stderr: bool = False) -> Console:
@@ -21,9 +21,7 @@ def plain_console(*, stderr: bool = False) -> Console:
 
 def terminal_table(columns: Sequence[Column], rows: Sequence[Row], *, intervals: bool = True) -> Table:
     """On a narrow terminal the names fold; a figure is never cut short."""
-    table = Table(
-        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, padding=(0, 1, 0, 0)
-    )
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     for column in columns:
         table.add_column(
             column.heading,
@@ -37,5 +35,5 @@ def terminal_table(columns: Sequence[Column], rows: Sequence[Row], *, intervals:
 
 
 def _cell(column: Column, row: Row, intervals: bool) -> Text:
-    ends = column.range(row) if intervals else ""
+    ends = column.range(row, "-") if intervals else ""
     return Text.assemble(column.value(row), (f" ({ends})" if ends else "", "dim"))

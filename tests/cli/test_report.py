@@ -1,0 +1,49 @@
+import pytest
+from click.testing import CliRunner
+
+from newsreel_cli.main import main
+from tests.report.folders import day_totals, write_scores
+
+
+def report(folder):
+    return CliRunner().invoke(main, ["report", str(folder)])
+
+
+def test_a_rebuilt_report_leaves_no_chart_of_an_earlier_one(tmp_path):
+    assert report(write_scores(tmp_path, [day_totals("mpseq", "gulli")])).exit_code == 0
+    (tmp_path / "report-files/mine.svg").touch()
+    assert report(write_scores(tmp_path, [day_totals("mpseq", "007")])).exit_code == 0
+    names = {path.name for path in (tmp_path / "report-files").iterdir()}
+    assert {"02-ctr-by-day-007.svg", "mine.svg"} < names
+    assert not any("gulli" in name for name in names)
+
+
+def test_a_folder_without_results_is_refused(tmp_path):
+    result = report(tmp_path)
+    assert (result.exit_code, result.stderr) == (
+        2,
+        f"Error: {tmp_path} holds no results: it has no run.json\n",
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("run.json", "settings", "sittings"),
+        ("run.json", "{", "["),
+        ("summary.csv", ",", ";"),
+        ("summary.csv", "0.500000", "half"),
+        ("summary.csv", "0.500000", ""),
+        ("daily.csv", "recall", "other"),
+        ("daily.csv", "mpseq", "stranger"),
+        ("hourly.csv", ",12,", ",noon,"),
+    ],
+)
+def test_a_damaged_file_is_named_and_the_old_report_kept(tmp_path, name, old, new):
+    report(write_scores(tmp_path, [day_totals("mpseq")]))
+    before = (tmp_path / "report.html").read_text()
+    (tmp_path / name).write_text((tmp_path / name).read_text().replace(old, new))
+    result = report(tmp_path)
+    assert result.exit_code == 2
+    assert f"{name} is not as newsreel wrote it" in result.stderr
+    assert (tmp_path / "report.html").read_text() == before
