@@ -3,13 +3,13 @@
 import logging
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Final
 
-from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import AdminClient
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
 from newsreel.errors import InputError, NewsreelError
@@ -86,6 +86,13 @@ class Cluster:
                 if topic.partitions and all(partition.leader >= 0 for partition in topic.partitions.values())
             }
 
+    def answers(self) -> bool:
+        try:
+            self.topics(seconds=0)
+        except BrokerError:
+            return False
+        return True
+
     def create_topics(self, configs: Mapping[str, dict[str, str]], partitions: int) -> None:
         """Create those that are missing, and wait until all can be used."""
         missing = configs.keys() - self.topics().keys()
@@ -106,6 +113,14 @@ class Cluster:
         for name in configs:
             if found[name] != partitions:
                 raise NewsreelError(f"the topic {name} has {found[name]} partitions, not {partitions}")
+
+    def offsets(self, partitions: Iterable[tuple[str, int]], *, latest: bool) -> dict[tuple[str, int], int]:
+        """The first offset that each partition still holds, or the one that its next message will get."""
+        spec = OffsetSpec.latest() if latest else OffsetSpec.earliest()  # type: ignore[no-untyped-call]
+        request = {TopicPartition(*partition): spec for partition in partitions}
+        with broker_errors("look up offsets"):
+            answers = self._admin.list_offsets(request, request_timeout=5) if request else {}
+            return {(one.topic, one.partition): answer.result().offset for one, answer in answers.items()}
 
     def delete_run(self, run_name: str) -> list[str]:
         """Delete a run's topics and consumer groups, and return the topics' names."""

@@ -1,5 +1,6 @@
 """A run's control topic: what the run is, who writes it, and whether it has finished."""
 
+import math
 import time
 from contextlib import closing
 
@@ -54,6 +55,7 @@ def create_run(cluster: Cluster, wanted: Run) -> Run:
     with closing(Control(cluster, wanted.name)) as control:
         if control.run is None:
             with closing(Sender(cluster, wanted.token)) as sender:
+                sender.prepare([wanted.topic(CONTROL)])
                 sender.deliver(wanted.topic(CONTROL), 0, wanted, REQUEST_SECONDS)
         while control.run is None:
             cluster.topics()
@@ -64,15 +66,14 @@ def create_run(cluster: Cluster, wanted: Run) -> Run:
     return run
 
 
-def await_run(cluster: Cluster, run_name: str) -> Control:
+def await_run(cluster: Cluster, run_name: str) -> tuple[Run, Control]:
     """Wait until a writer has claimed the run, which it does once all the topics exist."""
-    while topic_name(check_name(run_name), CONTROL) not in cluster.topics():
-        time.sleep(0.05)
+    while topic_name(check_name(run_name), CONTROL) not in cluster.topics(math.inf):
+        time.sleep(0.2)
     control = Control(cluster, run_name)
-    while control.writer is None:
-        cluster.topics()
+    while control.run is None or control.writer is None:
         control.refresh(1)
-    return control
+    return control.run, control
 
 
 def _check_same(run: Run, wanted: Run) -> None:

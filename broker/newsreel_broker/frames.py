@@ -5,7 +5,6 @@ Nothing in a frame is ever unpickled or imported.
 
 import logging
 import struct
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Final
 
@@ -24,10 +23,6 @@ _MAGIC: Final = b"\x89newsreel"
 # Magic, wire version, the run's token, the header's length, and a checksum of the header and payload.
 _PREFIX: Final = struct.Struct(f"<{len(_MAGIC)}sBQII")
 _HEADERS: Final = msgspec.msgpack.Decoder(Header)
-_COMPRESS_FROM: Final = 32_000
-_PLAIN: Final = pa.ipc.IpcWriteOptions(use_threads=False)
-_COMPRESSED: Final = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-_READING: Final = pa.ipc.IpcReadOptions(use_threads=False)
 
 logger = logging.getLogger(__name__)
 
@@ -84,39 +79,6 @@ class Unpacker:
 
 def place(topic: str, partition: int, offset: int) -> str:
     return f"topic {topic}, partition {partition}, offset {offset}"
-
-
-def encode_batch(batch: pa.RecordBatch) -> memoryview:
-    sink = pa.BufferOutputStream()
-    options = _COMPRESSED if batch.get_total_buffer_size() >= _COMPRESS_FROM else _PLAIN
-    with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
-        writer.write_batch(batch)
-    return memoryview(sink.getvalue()).cast("B")
-
-
-def decode_batch(payload: bytes | memoryview) -> pa.RecordBatch:
-    batch = pa.ipc.open_stream(pa.py_buffer(payload), options=_READING).read_next_batch()
-    batch.validate()
-    return batch
-
-
-def encode_slices(batch: pa.RecordBatch) -> Iterator[memoryview]:
-    """Encode a batch as payloads that each fit a frame and can be read alone."""
-    payload = encode_batch(batch)
-    if len(payload) <= MAX_PAYLOAD:
-        yield payload
-    elif batch.num_rows == 1:
-        raise NewsreelError(
-            f"one row of output takes {len(payload):,} bytes, over the {MAX_PAYLOAD:,} allowed"
-        )
-    else:
-        for piece in cut_rows(batch, len(payload) // MAX_PAYLOAD + 1):
-            yield from encode_slices(piece)
-
-
-def cut_rows(batch: pa.RecordBatch, pieces: int) -> list[pa.RecordBatch]:
-    rows = -(-batch.num_rows // pieces)
-    return [batch.slice(start, rows) for start in range(0, batch.num_rows, rows)]
 
 
 def cut_bytes(data: bytes | memoryview) -> list[memoryview]:

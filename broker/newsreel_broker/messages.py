@@ -8,6 +8,16 @@ from newsreel_broker.runs import Run
 WindowId = tuple[int, int]
 
 
+class Reached(msgspec.Struct, frozen=True, array_like=True, order=True):
+    """How far an agent has come in one partition."""
+
+    window: WindowId = (0, 0)
+    # The highest position applied.
+    position: int = -1
+    # In the windows of this epoch so far.
+    events: int = 0
+
+
 class Message(msgspec.Struct, frozen=True, tag=True):
     pass
 
@@ -34,9 +44,7 @@ class Events(Message, frozen=True):
 class Rows(Message, frozen=True):
     """Answers, lists and replies: an Arrow batch, or nothing, that came of the windows up to this one."""
 
-    window: WindowId
-    # The last position applied in this partition, or -1.
-    position: int = -1
+    reached: Reached
     part: int = 0
     # Whether this frame completes the window's output.
     final: bool = True
@@ -49,7 +57,8 @@ class Traffic(Message, frozen=True):
 class Totals(Message, frozen=True):
     """Scores: a list of totals, never increments."""
 
-    # How far the evaluator had read the answers. Totals with a higher version replace those with a lower.
+    group: int
+    # The offset up to which the evaluator had read the answers, which alone decides its totals.
     version: int
     live: bool = False
 
@@ -58,8 +67,8 @@ class Scored(Message, frozen=True):
     """Scores: the totals sent so far cover this window and all before it."""
 
     group: int
-    window: WindowId
-    position: int
+    version: int
+    reached: Reached
 
 
 class Gap(Message, frozen=True):
@@ -73,12 +82,16 @@ class Alive(Message, frozen=True):
 
     worker: str
     group: int
-    partitions: tuple[int, ...]
+    # The partitions that it holds, with how far its recommender agent is in each.
+    partitions: dict[int, Reached]
     # Of the consumer group. None while the worker is joining or recovering.
     generation: int | None
-    foreign: int = 0
+    foreign: int
+    memory_bytes: int
     # Spent in each recommender so far.
-    seconds: dict[str, float] = {}
+    seconds: dict[str, float]
+    # Epoch seconds of each partition's latest checkpoint.
+    saved: dict[int, float]
 
 
 class Tick(Message, frozen=True):
@@ -88,6 +101,7 @@ class Tick(Message, frozen=True):
 class Failure(Message, frozen=True):
     """Scores: why a worker stopped."""
 
+    worker: str
     cause: str
 
 

@@ -1,14 +1,15 @@
 """Publishing frames: in order, once each, and through a broker's absence."""
 
+import itertools
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from typing import Final
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
-from newsreel_broker.cluster import BrokerError, Cluster, broker_errors
+from newsreel_broker.cluster import CONNECT_SECONDS, BrokerError, Cluster, broker_errors
 from newsreel_broker.frames import pack
 from newsreel_broker.messages import Header
 
@@ -35,6 +36,10 @@ class Sender:
         with broker_errors("set up a Kafka producer"):
             self._producer = Producer(cluster.client_config() | config)
         self._closed = False
+        self._numbers = itertools.count()
+        # The numbers of the messages on their way, oldest first.
+        self._undelivered: dict[int, None] = {}
+        self._delivery = threading.Condition()
         self._poller = threading.Thread(target=self._poll, name="kafka-deliveries", daemon=True)
         self._poller.start()
 
@@ -52,15 +57,21 @@ class Sender:
         self,
         topic: str,
         partition: int,
-        key: str | None,
+        key: bytes | None,
         value: bytes | None,
         on_delivery: OnDelivery | None = None,
     ) -> None:
         """Queue a message, waiting while the queue is full."""
+        with self._delivery:
+            number = next(self._numbers)
+            self._undelivered[number] = None
 
         def delivered(error: KafkaError | None, message: Message) -> None:
             if error is not None:
                 self._fail(topic, error)
+            with self._delivery:
+                del self._undelivered[number]
+                self._delivery.notify_all()
             if on_delivery is not None:
                 on_delivery(None if error else message.offset())
 
@@ -86,6 +97,21 @@ class Sender:
         if result is None:
             raise self.failure or BrokerError(f"the broker took no message on {topic} in {seconds} s")
         return result
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Wait until the broker has all that was sent before this call, and say whether it has."""
+        with self._delivery:
+            mine = next(self._numbers)
+            done = self._delivery.wait_for(
+                lambda: self.failure is not None or next(iter(self._undelivered), mine) >= mine, seconds
+            )
+        return done and self.failure is None
+
+    def prepare(self, topics: Iterable[str]) -> None:
+        """Look these topics up now. Otherwise the first frame on each can wait a second for that."""
+        with broker_errors("look up the run's topics"):
+            for topic in topics:
+                self._producer.list_topics(topic, timeout=CONNECT_SECONDS)
 
     def check(self) -> None:
         if self.failure is not None:

@@ -1,20 +1,28 @@
-"""A run in this process, as a person sees it."""
+"""A run as a person sees it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
+import pyarrow as pa
 
 from newsreel.evaluation.in_process import run_in_process
 from newsreel.evaluation.plan import Plan
-from newsreel.evaluation.progress import Progress
+from newsreel.evaluation.progress import OnProgress, Progress
 from newsreel.evaluation.results import ResultsFolder
 from newsreel.evaluation.scoreboard import Scoreboard
 from newsreel_cli.display import RunDisplay
 
+# Gets the plan's totals onto the board. All that came before the last progress's clock is on it.
+Play = Callable[[Plan, Scoreboard, OnProgress, Callable[[pa.RecordBatch], None]], None]
+
 
 def evaluate_plan(
-    plan: Plan, folder: ResultsFolder, command: str, extra: Mapping[str, Any] | None = None
+    plan: Plan,
+    folder: ResultsFolder,
+    command: str,
+    extra: Mapping[str, Any] | None = None,
+    play: Play = run_in_process,
 ) -> None:
     board = Scoreboard(plan.settings.recommenders)
     clock, interrupted = plan.log.first_time, False
@@ -26,7 +34,7 @@ def evaluate_plan(
             display.update(progress)
 
         try:
-            run_in_process(plan, board, show, folder.add_lists)
+            play(plan, board, show, folder.add_lists)
         except KeyboardInterrupt:
             interrupted = True
     folder.write(plan, board, command, clock if interrupted else None, extra)

@@ -12,9 +12,10 @@ import numpy as np
 import pyarrow as pa
 
 from newsreel.errors import NewsreelError
+from newsreel_broker.batches import encode_batch
 from newsreel_broker.cluster import REQUEST_SECONDS, BrokerError, Cluster
 from newsreel_broker.control import Control
-from newsreel_broker.frames import cut_bytes, encode_batch
+from newsreel_broker.frames import cut_bytes
 from newsreel_broker.messages import Claim, Events, Finished, WindowId
 from newsreel_broker.runs import CONTROL, Run
 from newsreel_broker.sender import Sender
@@ -23,12 +24,17 @@ _EPOCH_SHIFT: Final = 40
 
 # True once the window and all before it in its partition are with the broker. False if they may not be.
 OnDelivered = Callable[[bool], None]
-# A window's frames' payloads, for each event topic.
-Payloads = list[list[memoryview]]
 
 
 class SupersededError(NewsreelError):
     """Another writer has taken the run over."""
+
+
+@dataclass(frozen=True, slots=True)
+class EncodedWindow:
+    events: int
+    # Of its frames, for each event topic.
+    payloads: list[list[memoryview]]
 
 
 @dataclass(slots=True)
@@ -37,14 +43,14 @@ class _Undelivered:
     on_delivered: OnDelivered | None
 
 
-def encode_window(events: pa.RecordBatch, run: Run) -> Payloads:
+def encode_window(events: pa.RecordBatch, run: Run) -> EncodedWindow:
     kinds = events["kind"].to_numpy()
     payloads = []
     for kind in range(len(run.event_topics)):
         rows = np.flatnonzero(kinds == kind)
         of_kind = events if len(rows) == len(kinds) else events.take(rows) if len(rows) else None
         payloads.append([] if of_kind is None else cut_bytes(encode_batch(of_kind)))
-    return payloads
+    return EncodedWindow(events.num_rows, payloads)
 
 
 class _Epoch:
@@ -56,22 +62,24 @@ class _Epoch:
         self.failure: BrokerError | None = None
         self._run = run
         self._topics = run.event_topics
+        self.events_sent = [0] * run.partitions
         self._windows = [0] * run.partitions
         self._undelivered: list[deque[_Undelivered]] = [deque() for _ in range(run.partitions)]
         self._last_offsets: dict[tuple[str, int], int] = {}
         self._lock = threading.RLock()
 
-    def send(self, partition: int, payloads: Payloads, on_delivered: OnDelivered | None) -> WindowId:
+    def send(self, partition: int, encoded: EncodedWindow, on_delivered: OnDelivered | None) -> WindowId:
         window = (self.number, self._windows[partition])
         self._windows[partition] += 1
-        parts = tuple(map(len, payloads))
+        self.events_sent[partition] += encoded.events
+        parts = tuple(map(len, encoded.payloads))
         waiting = _Undelivered(sum(parts), on_delivered)
         with self._lock:
             self._undelivered[partition].append(waiting)
         try:
             if self.failure:
                 raise self.failure
-            for topic, pieces in zip(self._topics, payloads, strict=True):
+            for topic, pieces in zip(self._topics, encoded.payloads, strict=True):
                 for part, piece in enumerate(pieces):
                     on_delivery = partial(self._delivered, topic, partition, waiting)
                     self.sender.send(topic, partition, Events(window, part, parts), piece, on_delivery)
@@ -121,6 +129,11 @@ class WindowWriter:
         return self._epoch.number
 
     @property
+    def events_sent(self) -> list[int]:
+        """To each partition, in this epoch."""
+        return self._epoch.events_sent
+
+    @property
     def first_live_position(self) -> int:
         """A position above all that earlier writers can have given to live events."""
         return self.epoch << _EPOCH_SHIFT
@@ -137,9 +150,9 @@ class WindowWriter:
         return self.send_encoded(partition, encode_window(events, self.run), on_delivered)
 
     def send_encoded(
-        self, partition: int, payloads: Payloads, on_delivered: OnDelivered | None = None
+        self, partition: int, encoded: EncodedWindow, on_delivered: OnDelivered | None = None
     ) -> WindowId:
-        return self._epoch.send(partition, payloads, on_delivered)
+        return self._epoch.send(partition, encoded, on_delivered)
 
     def check(self) -> None:
         """Raise if another writer has claimed the run. Call it every second or so."""
@@ -167,6 +180,7 @@ class WindowWriter:
     def _open_epoch(self) -> _Epoch:
         sender = Sender(self._cluster, self.run.token, self._delivery_seconds)
         try:
+            sender.prepare([self.run.topic(CONTROL), *self.run.event_topics])
             number = sender.deliver(self.run.topic(CONTROL), 0, Claim(self._name), REQUEST_SECONDS)
         except BrokerError:
             sender.close()
@@ -174,5 +188,5 @@ class WindowWriter:
         epoch = _Epoch(self.run, sender, number)
         # Window 0 is empty and goes on every topic, so that agents know where the epoch before it ends.
         for partition in range(self.run.partitions):
-            epoch.send(partition, [[memoryview(b"")] for _ in self.run.event_topics], None)
+            epoch.send(partition, EncodedWindow(0, [[memoryview(b"")] for _ in self.run.event_topics]), None)
         return epoch

@@ -1,0 +1,233 @@
+"""What the two agents share: reading each offset once, working off the event loop, and checkpoints."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Final, TypeVar
+
+from faust.types import Message, StreamT
+
+from newsreel_agents.checkpoints import Checkpoint, Slots, Snapshot, Table, take_snapshot
+from newsreel_agents.faust_app import Offsets, RunApp
+from newsreel_agents.inbox import Bookmark
+from newsreel_agents.stage import Context, Stage
+from newsreel_broker.frames import Unpacker
+
+# Reading a topic pauses above this, so that a backlog, or a topic far ahead of the others, stays on Kafka.
+_MAX_HELD_BYTES: Final = 32 << 20
+# Live windows are a millisecond apart. Replies go out at once, but answers and scores only this often.
+_LIVE_FLUSH_SECONDS: Final = 0.1
+# However large the state, checkpoints take no more than about this share of the time.
+_CHECKPOINT_SHARE: Final = 0.1
+
+logger = logging.getLogger(__name__)
+Result = TypeVar("Result")
+
+
+@dataclass
+class Holding:
+    """A partition that an agent holds."""
+
+    stage: Stage
+    slots: Slots
+    saved: Bookmark
+    save_at: float
+    flush_at: float = 0
+    saving: "asyncio.Task[None] | None" = None
+    paused: set[str] = field(default_factory=set)
+    # For each topic, the offset that came in place of the next one.
+    jumps: dict[str, int] = field(default_factory=dict)
+
+
+class Agent:
+    def __init__(
+        self,
+        name: str,
+        topics: Sequence[str],
+        new_stage: Callable[[int, Bookmark | None], Stage],
+        *,
+        app: RunApp,
+        context: Context,
+        check_expiry: Callable[[Offsets], Any],
+        checkpoint_seconds: float,
+    ) -> None:
+        self.name = name
+        self.holdings: dict[int, Holding] = {}
+        self.unpacker = Unpacker(context.run.token)
+        self._new_stage = new_stage
+        self._app = app
+        self._context = context
+        self._check_expiry = check_expiry
+        self._checkpoint_seconds = checkpoint_seconds
+        self._thread = ThreadPoolExecutor(1, name)
+        self._wake = asyncio.Event()
+        self._stopping = False
+        self._failure: Exception | None = None
+        channel = app.topic(*topics, acks=False, allow_empty=True)
+        app.agent(channel, name=name)(self._read)
+
+    @property
+    def next_offsets(self) -> Offsets:
+        """Of the partitions being read."""
+        return {
+            (topic, partition): offset
+            for partition, holding in self.holdings.items()
+            for topic, offset in holding.stage.inbox.next_offsets.items()
+            if topic not in holding.paused
+        }
+
+    async def hold(self, partitions: set[int], table: Table) -> None:
+        """Called after each rebalance, once Faust has recovered the table.
+
+        State in memory is as good as a checkpoint, so it is kept unless the table has a later one.
+        """
+        self.holdings = {number: held for number, held in self.holdings.items() if number in partitions}
+        for partition in sorted(partitions):
+            held = self.holdings.get(partition)
+            slots = held.slots if held else Slots(self._context, self.name, partition, table)
+            checkpoint = slots.newest(beyond=held.stage.inbox.bookmark() if held else None)
+            if held is None or checkpoint is not None:
+                stage = await asyncio.to_thread(self._restore, partition, checkpoint)
+                save_at = time.monotonic() + self._checkpoint_seconds
+                self.holdings[partition] = Holding(stage, slots, stage.inbox.bookmark(), save_at)
+            self.holdings[partition].paused.clear()
+            self.holdings[partition].jumps.clear()
+        self._wake.set()
+
+    async def work(self) -> None:
+        """Run until `stop`, and then save a last checkpoint."""
+        while not self._stopping:
+            self._wake.clear()
+            for holding in list(self.holdings.values()):
+                await self._step(holding)
+            if self._failure is not None:
+                raise self._failure
+            if not self._wake.is_set():
+                timer = asyncio.get_running_loop().call_later(_LIVE_FLUSH_SECONDS, self._wake.set)
+                await self._wake.wait()
+                timer.cancel()
+        for holding in list(self.holdings.values()):
+            if holding.saving:
+                await holding.saving
+            await self._start_checkpoint(holding)
+            if holding.saving:
+                await holding.saving
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._wake.set()
+
+    def fail(self, failure: Exception) -> None:
+        self._failure = self._failure or failure
+        self._wake.set()
+
+    async def _read(self, stream: StreamT[bytes]) -> None:
+        async for event in stream.events():
+            try:
+                if holding := self.holdings.get(event.message.partition):
+                    await self._receive(holding, event.message)
+            except Exception as error:  # noqa: BLE001 - Faust would skip the message and go on
+                self.fail(error)
+
+    async def _receive(self, holding: Holding, message: Message) -> None:
+        topic, partition, offset = message.topic, message.partition, message.offset
+        inbox = holding.stage.inbox
+        wanted = inbox.next_offsets[topic]
+        if offset < wanted or topic in holding.paused:
+            return
+        if offset > wanted and not await self._jump_is_harmless(holding, message, wanted):
+            return
+        holding.jumps.pop(topic, None)
+        frame = self.unpacker.unpack(topic, partition, offset, message.value)
+        inbox.next_offsets[topic] = offset + 1
+        if frame is None:
+            return
+        if not isinstance(frame.header, holding.stage.accepts):
+            self.unpacker.skip(topic, partition, offset, "it belongs on another topic")
+            return
+        inbox.add(frame)
+        self._wake.set()
+        if inbox.held_bytes[topic] > _MAX_HELD_BYTES:
+            holding.paused.add(topic)
+            self._app.pause(topic, partition)
+
+    async def _jump_is_harmless(self, holding: Holding, message: Message, wanted: int) -> bool:
+        """Faust drops messages around a pause or a rebalance, so ask for the missing ones again.
+
+        If the same jump comes back, they have expired, or they were another producer's transaction markers.
+        """
+        missing = {(message.topic, message.partition): wanted}
+        first = holding.jumps.get(message.topic)
+        if first is None or message.offset < first:
+            holding.jumps[message.topic] = message.offset
+            await self._app.seek(missing)
+        elif message.offset == first:
+            return bool(await self._check_expiry(missing))
+        return False
+
+    async def _step(self, holding: Holding) -> None:
+        stage, now = holding.stage, time.monotonic()
+        job = stage.take()
+        if job or (stage.has_news and now >= holding.flush_at):
+            await self._on_thread(self._run, holding, job)
+            self._wake.set()
+        for topic in [one for one in holding.paused if stage.inbox.held_bytes[one] < _MAX_HELD_BYTES // 2]:
+            holding.paused.remove(topic)
+            if not self._app.rebalancing:
+                await self._app.seek({(topic, stage.partition): stage.inbox.next_offsets[topic]})
+                self._app.resume(topic, stage.partition)
+        if now >= holding.save_at and holding.saving is None:
+            await self._start_checkpoint(holding)
+
+    def _run(self, holding: Holding, job: Callable[[], None] | None) -> None:
+        if job:
+            job()
+        if time.monotonic() >= holding.flush_at:
+            self._flush(holding)
+
+    def _flush(self, holding: Holding) -> None:
+        if holding.stage.has_news:
+            holding.stage.has_news = False
+            holding.stage.flush()
+            holding.flush_at = time.monotonic() + (_LIVE_FLUSH_SECONDS if self._context.run.live else 0)
+
+    async def _start_checkpoint(self, holding: Holding) -> None:
+        bookmark = holding.stage.inbox.bookmark()
+        # The embedded broker would drop the chunks, and goes down with the run in any case.
+        if self._context.run.embedded or not holding.stage.restorable or bookmark == holding.saved:
+            return
+        started = time.monotonic()
+        await self._on_thread(self._flush, holding)
+        snapshot = await self._on_thread(take_snapshot, holding.stage, bookmark)
+        holding.saving = asyncio.create_task(self._save(holding, snapshot, started))
+
+    async def _save(self, holding: Holding, snapshot: Snapshot, started: float) -> None:
+        try:
+            await asyncio.to_thread(holding.slots.save, snapshot)
+        except Exception as error:  # noqa: BLE001 - raised by `work`
+            self.fail(error)
+            return
+        # Time spent waiting for an absent broker says nothing about the cost of a checkpoint.
+        cost = min(time.monotonic() - started, 30)
+        holding.save_at = time.monotonic() + max(self._checkpoint_seconds, cost / _CHECKPOINT_SHARE)
+        holding.saved, holding.saving = snapshot.bookmark, None
+        offsets = snapshot.bookmark.offsets.items()
+        with suppress(RuntimeError):  # the app has stopped meanwhile
+            await self._app.commit_offsets({(topic, holding.stage.partition): at for topic, at in offsets})
+
+    def _restore(self, partition: int, checkpoint: Checkpoint | None) -> Stage:
+        stage = self._new_stage(partition, checkpoint.manifest.bookmark if checkpoint else None)
+        if checkpoint is None:
+            logger.info("The %s reads partition %d from its start.", self.name, partition)
+        else:
+            checkpoint.restore(stage)
+            position = stage.reached.position
+            logger.info("The %s resumes partition %d after position %d.", self.name, partition, position)
+        return stage
+
+    async def _on_thread(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)

@@ -1,0 +1,161 @@
+"""A stage's state in the Faust table: chunks under a manifest, in two slots that take turns.
+
+The manifest is written last and holds the chunks' hashes. So a checkpoint that a crash cut short, or that
+two workers wrote at once, is not used, and the other slot still holds the one before it.
+"""
+
+import hashlib
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Final
+
+import msgspec
+import numpy as np
+
+from newsreel.errors import NewsreelError
+from newsreel_agents.inbox import Bookmark
+from newsreel_agents.stage import Context, Stage
+from newsreel_broker.frames import compress, cut_bytes, decompress
+from newsreel_broker.messages import Reached
+from newsreel_broker.runs import STATE
+
+FORMAT_VERSION: Final = 1
+
+logger = logging.getLogger(__name__)
+
+# The table is keyed by agent, partition, slot and chunk.
+Table = Mapping[bytes, bytes]
+# For each model, publisher and name: an array's type, shape and bytes.
+_State = dict[str, dict[str, dict[str, tuple[str, tuple[int, ...], memoryview]]]]
+
+
+class _Versioned(msgspec.Struct, frozen=True):
+    version: int
+
+
+class Manifest(_Versioned, frozen=True):
+    token: int
+    bookmark: Bookmark
+    reached: Reached
+    hashes: list[bytes]
+    # Epoch seconds.
+    time: float
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    bookmark: Bookmark
+    reached: Reached
+    state: bytes
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    manifest: Manifest
+    chunks: list[bytes]
+
+    def restore(self, stage: Stage) -> None:
+        state = msgspec.msgpack.decode(decompress(b"".join(self.chunks)), type=_State)
+        for name, model in stage.models().items():
+            for publisher, arrays in state[name].items():
+                # frombuffer refuses arrays of objects, so nothing here can run code.
+                restored = {
+                    key: np.frombuffer(data, dtype).reshape(shape).copy()
+                    for key, (dtype, shape, data) in arrays.items()
+                }
+                model.restore(publisher, restored)
+        stage.reached = self.manifest.reached
+        stage.has_news = True
+
+
+def take_snapshot(stage: Stage, bookmark: Bookmark) -> Snapshot:
+    state = {
+        name: {
+            publisher: {
+                key: (array.dtype.str, array.shape, np.ravel(array).view(np.uint8).data)
+                for key, array in model.state(publisher).items()
+            }
+            for publisher in model.publishers
+        }
+        for name, model in stage.models().items()
+    }
+    return Snapshot(bookmark, stage.reached, msgspec.msgpack.encode(state))
+
+
+def _hash(chunk: bytes | memoryview) -> bytes:
+    return hashlib.sha256(chunk).digest()
+
+
+class Slots:
+    """The two checkpoints of one agent on one partition."""
+
+    def __init__(self, context: Context, agent: str, partition: int, table: Table) -> None:
+        self._context = context
+        self._agent = agent
+        self._partition = partition
+        self._table = table
+        self._next_slot = 0
+        self._chunks_held = [0, 0]
+        self.saved_at: float | None = None
+
+    def newest(self, beyond: Bookmark | None = None) -> Checkpoint | None:
+        """The furthest whole checkpoint in the table, if it is past this bookmark."""
+        best = None
+        for slot in (0, 1):
+            manifest = self._manifest(slot)
+            if manifest is None:
+                continue
+            self._chunks_held[slot] = max(self._chunks_held[slot], len(manifest.hashes))
+            if beyond is not None and not manifest.bookmark.is_past(beyond):
+                continue
+            chunks = [self._table.get(self._key(slot, index), b"") for index in range(len(manifest.hashes))]
+            if list(map(_hash, chunks)) == manifest.hashes:
+                best, beyond = Checkpoint(manifest, chunks), manifest.bookmark
+                self._next_slot, self.saved_at = 1 - slot, manifest.time
+        return best
+
+    def save(self, snapshot: Snapshot) -> None:
+        """Blocks until the stage's outputs, then the chunks, then the manifest are with the broker."""
+        slot, chunks = self._next_slot, cut_bytes(compress(snapshot.state))
+        for index, chunk in enumerate(chunks):
+            self._put(self._key(slot, index), bytes(chunk))
+        for index in range(len(chunks), self._chunks_held[slot]):
+            self._put(self._key(slot, index), None)
+        self._chunks_held[slot] = len(chunks)
+        self._wait()
+        hashes, token = list(map(_hash, chunks)), self._context.run.token
+        manifest = Manifest(FORMAT_VERSION, token, snapshot.bookmark, snapshot.reached, hashes, time.time())
+        self._put(self._key(slot, "manifest"), msgspec.msgpack.encode(manifest))
+        self._wait()
+        self._next_slot, self.saved_at = 1 - slot, manifest.time
+
+    def _manifest(self, slot: int) -> Manifest | None:
+        key = self._key(slot, "manifest")
+        if not (encoded := self._table.get(key)):
+            return None
+        try:
+            version = msgspec.msgpack.decode(encoded, type=_Versioned).version
+            if version != FORMAT_VERSION:
+                raise NewsreelError(
+                    f"the run has a checkpoint of format {version}, and this newsreel reads format "
+                    f"{FORMAT_VERSION}: use the same release on every machine"
+                )
+            manifest = msgspec.msgpack.decode(encoded, type=Manifest)
+        except msgspec.DecodeError:
+            logger.warning("Skipped the checkpoint %s, which cannot be read.", key.decode())
+            return None
+        return manifest if manifest.token == self._context.run.token else None
+
+    def _key(self, slot: int, chunk: int | str) -> bytes:
+        return f"{self._agent}/{self._partition}/{slot}/{chunk}".encode()
+
+    def _put(self, key: bytes, value: bytes | None) -> None:
+        # Straight to the changelog, since Faust's own producer gives up when the broker restarts.
+        changelog = self._context.run.topic(STATE, self._context.group)
+        self._context.sender.send_raw(changelog, self._partition, key, value)
+
+    def _wait(self) -> None:
+        self._context.sender.wait()
+        self._context.sender.check()

@@ -1,0 +1,82 @@
+"""The evaluator agent: it scores the answers and publishes totals, never increments."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import msgspec
+
+from newsreel.evaluation.evaluator import Evaluator
+from newsreel.live.tally import Tally
+from newsreel_agents.inbox import Bookmark, Inbox
+from newsreel_agents.stage import Context, Model, Stage
+from newsreel_broker.batches import decode_batch
+from newsreel_broker.frames import MAX_PAYLOAD, Frame, compress
+from newsreel_broker.messages import Rows, Scored, Totals, Traffic
+from newsreel_broker.runs import ANSWERS, SCORES
+from newsreel_metrics.scores import ScoreMetrics
+
+
+class EvaluatorStage(Stage):
+    accepts = (Rows, Traffic)
+
+    def __init__(
+        self, context: Context, partition: int, bookmark: Bookmark | None, scores: ScoreMetrics | None
+    ) -> None:
+        super().__init__(context, partition)
+        topic = context.run.topic(ANSWERS, context.group)
+        self.inbox = Inbox([topic], bookmark)
+        self._evaluator = Evaluator(context.run.group_settings(context.group))
+        self._scores = scores
+        self._version = self.inbox.next_offsets[topic]
+        self._tally = Tally(context.run.settings)
+        self._epoch_reported = 0
+
+    def models(self) -> dict[str, Model]:
+        return {"evaluator": self._evaluator, "tally": self._tally}
+
+    def take(self) -> Callable[[], None] | None:
+        frames = self.inbox.take_frames()
+        return partial(self._apply, frames) if frames else None
+
+    def flush(self) -> None:
+        # A writer hears only what is sent after it has started, so each new epoch is told everything.
+        # Restoring a model marks all its totals as changed.
+        if self._epoch_reported != self.reached.window[0]:
+            self._epoch_reported = self.reached.window[0]
+            for model in self.models().values():
+                for publisher in list(model.publishers):
+                    model.restore(publisher, model.state(publisher))
+        days = self._evaluator.take_changed()
+        if self._scores:
+            self._scores.update(days)
+        self._send_totals(days, live=False)
+        self._send_totals(self._tally.take_changed(), live=True)
+        self.send(self.context.run.topic(SCORES), Scored(self.context.group, self._version, self.reached))
+
+    def withdraw_metrics(self) -> None:
+        """Called when the partition goes to another worker, which exports its scores from then on."""
+        if self._scores:
+            for publisher in list(self._evaluator.publishers):
+                self._scores.forget(publisher)
+
+    def _apply(self, frames: list[Frame]) -> None:
+        for frame in frames:
+            if isinstance(frame.header, Rows):
+                if frame.payload:
+                    self._evaluator.add(decode_batch(frame.payload))
+                if frame.header.final:
+                    self.reached = max(self.reached, frame.header.reached)
+            else:
+                self._tally.add(decode_batch(frame.payload))
+        self._version = frames[-1].offset + 1
+        self.has_news = True
+
+    def _send_totals(self, totals: Sequence[msgspec.Struct], *, live: bool) -> None:
+        payload = compress(msgspec.msgpack.encode(totals))
+        if len(payload) > MAX_PAYLOAD and (half := len(totals) // 2):
+            self._send_totals(totals[:half], live=live)
+            self._send_totals(totals[half:], live=live)
+        elif totals:
+            self.send(
+                self.context.run.topic(SCORES), Totals(self.context.group, self._version, live), payload
+            )

@@ -1,0 +1,154 @@
+"""Faust, set up for a run. Every use of its private names is here."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from typing import Any, cast
+
+import faust
+from aiokafka import TopicPartition
+from aiokafka.errors import KafkaError
+from faust.app.base import BootStrategy
+from faust.tables import TableManager
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP
+from faust.types.auth import CredentialsT
+
+from newsreel_broker.cluster import Cluster
+from newsreel_broker.reader import fetch_wait_ms
+from newsreel_broker.runs import Run
+from newsreel_broker.security import Security
+
+Offsets = Mapping[tuple[str, int], int]
+
+
+class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Any:
+        consumer = super()._create_consumer(loop)
+        # Faust fixes this at 1,500 ms, which on the embedded broker is added to every round trip.
+        consumer._fetch_max_wait_ms = cast(RunApp, self.app).fetch_wait_ms
+        return consumer
+
+
+class _Consumer(driver.Consumer):
+    def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
+        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+
+    async def perform_seek(self) -> None:
+        """Faust would go to the committed offsets. Only the agents' state knows what it has seen."""
+        await cast(RunApp, self.app).on_seek()
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """Faust warns of topics that it does not commit itself, which is all of them here."""
+
+
+class _Transport(driver.Transport):
+    Consumer = _Consumer
+
+
+class _Tables(TableManager):
+    async def on_start(self) -> None:
+        """Faust first sleeps for a second, in case more tables are defined."""
+        await self._update_channels()
+        await self.recovery.start()
+
+
+class _WithoutProducer(BootStrategy):
+    enable_kafka_producer = False
+
+
+def _credentials(security: Security) -> CredentialsT | None:
+    context = security.ssl_context()
+    if not security.protocol.startswith("SASL"):
+        return faust.SSLCredentials(context) if context else None
+    return faust.SASLCredentials(
+        username=security.properties["sasl.username"],
+        password=security.properties["sasl.password"],
+        mechanism=security.properties["sasl.mechanism"],
+        ssl_context=context,
+    )
+
+
+class RunApp(faust.App):
+    """The app of one group of recommenders. It reads and recovers; a Sender does its writing."""
+
+    BootStrategy = _WithoutProducer
+
+    def __init__(
+        self, cluster: Cluster, run: Run, group: int, on_seek: Callable[[], Awaitable[None]]
+    ) -> None:
+        self.fetch_wait_ms = fetch_wait_ms(embedded=run.embedded, live=run.live)
+        self.on_seek = on_seek
+        super().__init__(
+            run.consumer_group(group),
+            broker=[f"kafka://{address}" for address in cluster.address.split(",")],
+            broker_credentials=_credentials(cluster.security),
+            broker_client_id="newsreel",
+            broker_session_timeout=6,
+            broker_heartbeat_interval=0.5,
+            broker_rebalance_timeout=6 if run.embedded else 20,
+            broker_request_timeout=30,
+            consumer_max_fetch_size=4 << 20,
+            consumer_auto_offset_reset="earliest",
+            key_serializer="raw",
+            value_serializer="raw",
+            store="memory://",
+            stream_buffer_maxsize=64,
+            stream_recovery_delay=0,
+            stream_wait_empty=False,
+            table_standby_replicas=0,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            topic_partitions=run.partitions,
+            web_enabled=False,
+            TableManager=_Tables,
+        )
+
+    @property
+    def assigned(self) -> set[int]:
+        return {partition for _, partition in self._assignment or ()}
+
+    @property
+    def crash_cause(self) -> BaseException | None:
+        return self.crash_reason or self._aiokafka_thread.crash_reason
+
+    async def seek(self, offsets: Offsets) -> None:
+        """A partition that has just been taken away is left out."""
+        with suppress(KafkaError):
+            assigned = self.consumer.assignment()
+            wanted = {TopicPartition(*key): offset for key, offset in offsets.items() if key in assigned}
+            await self.consumer.seek_wait(wanted)
+
+    def pause(self, topic: str, partition: int) -> None:
+        self.consumer.pause_partitions([TP(topic, partition)])
+
+    def resume(self, topic: str, partition: int) -> None:
+        self.consumer.resume_partitions([TP(topic, partition)])
+
+    async def commit_offsets(self, offsets: Offsets) -> None:
+        """For the tools that watch a group's lag. Faust's own commit stops the app when it fails."""
+        thread = self._aiokafka_thread
+        wanted = {TopicPartition(*key): offset for key, offset in offsets.items()}
+
+        async def commit() -> None:
+            await asyncio.wait_for(thread._ensure_consumer().commit(wanted), 2)
+
+        with suppress(KafkaError, TimeoutError):
+            await thread.call_thread(commit)
+
+    async def leave_group(self) -> None:
+        """Stopping the whole app takes seconds, and the process is about to end."""
+        thread = self._aiokafka_thread
+        if thread._consumer is not None:
+            with suppress(KafkaError):
+                await thread.call_thread(thread._consumer._coordinator.close)
+
+    @property
+    def _aiokafka_thread(self) -> driver.AIOKafkaConsumerThread:
+        return cast(_Consumer, self.consumer)._thread
+
+    def _new_transport(self) -> driver.Transport:
+        return _Transport(self.conf.broker_consumer, self, loop=self.loop)
+
+    def _create_directories(self) -> None:
+        """Nothing is kept on disk, and the working folder may be read-only."""

@@ -1,0 +1,71 @@
+"""One agent's work on one partition."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import numpy.typing as npt
+
+from newsreel_agents.inbox import Inbox
+from newsreel_broker.messages import Header, Reached
+from newsreel_broker.runs import Run
+from newsreel_broker.sender import Sender
+
+Arrays = dict[str, npt.NDArray[Any]]
+
+
+class Model(Protocol):
+    """Whatever keeps its state as named arrays for each publisher."""
+
+    @property
+    def publishers(self) -> Iterable[str]: ...
+
+    def state(self, publisher: str, /) -> Arrays: ...
+
+    def restore(self, publisher: str, arrays: dict[str, npt.NDArray[np.generic]], /) -> None: ...
+
+
+@dataclass(frozen=True)
+class Context:
+    """What all the stages of a worker share."""
+
+    run: Run
+    group: int
+    sender: Sender
+
+    @property
+    def tallies_traffic(self) -> bool:
+        """Every group reads all the live traffic, so only the first counts it."""
+        return self.run.live and self.group == 0
+
+
+class Stage(ABC):
+    """`take` is called on the event loop, like all that touches the inbox. The rest runs on one thread."""
+
+    inbox: Inbox
+    accepts: tuple[type, ...]
+    restorable = True
+
+    def __init__(self, context: Context, partition: int) -> None:
+        self.context = context
+        self.partition = partition
+        self.reached = Reached()
+        # Whether `flush` has anything to publish.
+        self.has_news = False
+
+    @abstractmethod
+    def models(self) -> dict[str, Model]:
+        """What a checkpoint holds."""
+
+    @abstractmethod
+    def take(self) -> Callable[[], None] | None:
+        """Take what is ready from the inbox, and return the work of applying it."""
+
+    @abstractmethod
+    def flush(self) -> None:
+        """Publish what the work so far has produced."""
+
+    def send(self, topic: str, header: Header, payload: bytes | memoryview = b"") -> None:
+        self.context.sender.send(topic, self.partition, header, payload)

@@ -1,0 +1,197 @@
+"""A worker: one process with the Faust app of one group of recommenders."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Final, cast
+
+from newsreel.engine import Engine
+from newsreel.errors import NewsreelError
+from newsreel_agents.agent import Agent
+from newsreel_agents.checkpoints import Table
+from newsreel_agents.evaluator import EvaluatorStage
+from newsreel_agents.faust_app import Offsets, RunApp
+from newsreel_agents.inbox import Bookmark
+from newsreel_agents.recommender import RecommenderStage
+from newsreel_agents.stage import Context
+from newsreel_agents.watch import StuckError, Watch
+from newsreel_broker.cluster import BrokerError, Cluster
+from newsreel_broker.control import Control
+from newsreel_broker.messages import Alive, Failure, Reached
+from newsreel_broker.runs import ANSWERS, SCORES, STATE, Run
+from newsreel_broker.sender import Sender
+from newsreel_metrics.pipeline import resident_memory
+from newsreel_metrics.scores import ScoreMetrics
+
+_HEARTBEAT_SECONDS: Final = 1.0
+_GOODBYE_SECONDS: Final = 10.0
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class WorkerOptions:
+    group: int
+    # None allows any.
+    allowed_plugins: Collection[str] | None
+    checkpoint_seconds: float
+
+
+def worker_name() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
+
+
+class Worker:
+    """Made inside a running event loop."""
+
+    def __init__(
+        self, cluster: Cluster, run: Run, options: WorkerOptions, scores: ScoreMetrics | None
+    ) -> None:
+        self._cluster, self._run, self._options = cluster, run, options
+        self._settings = run.group_settings(options.group)
+        self._sender = Sender(cluster, run.token)
+        self._context = context = Context(run, options.group, self._sender)
+        self._app = app = RunApp(cluster, run, options.group, self._seek)
+        self._watch = Watch(cluster, run, options.group, app)
+        self._table = app.Table(
+            "state",
+            key_type=bytes,
+            value_type=bytes,
+            changelog_topic=app.topic(
+                run.topic(STATE, options.group),
+                key_type=bytes,
+                value_type=bytes,
+                allow_empty=True,
+                acks=False,
+            ),
+            recovery_buffer_size=16,
+            on_changelog_event=self._watch.note_recovery,
+        )
+        agent = partial(
+            Agent,
+            app=app,
+            context=context,
+            check_expiry=self._watch.check_expiry,
+            checkpoint_seconds=options.checkpoint_seconds,
+        )
+        self._recommender = agent("recommender", run.event_topics, self._new_recommender)
+        new_evaluator = partial(EvaluatorStage, context, scores=scores)
+        self._evaluator = agent("evaluator", [run.topic(ANSWERS, options.group)], new_evaluator)
+        self._agents = (self._recommender, self._evaluator)
+        self._heartbeat_on_its_way = False
+        self._generation: int | None = None
+        app.on_rebalance_complete.connect(self._hold_partitions)
+
+    async def serve(self, control: Control | None) -> None:
+        """Work until told to stop, or until the run that `control` follows has finished."""
+        stopped = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+        # A plug-in that may not be loaded here stops this worker only, not the run.
+        engine = self._new_engine()
+        self._sender.prepare(self._run.topic_configs())
+        work = [asyncio.create_task(agent.work()) for agent in self._agents]
+        chores = (self._run_faust(engine), self._beat(control), stopped.wait())
+        tasks: list[asyncio.Task[Any]] = [*work, *map(asyncio.create_task, chores)]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            for task in done:
+                task.result()
+            if stopped.is_set():
+                for agent in self._agents:
+                    agent.stop()
+                await asyncio.wait(work, timeout=_GOODBYE_SECONDS)
+        except StuckError as error:
+            if self._generation is None and self._cluster.answers():
+                # It has never worked, and not for want of a broker, so starting again would be a loop.
+                raise NewsreelError(str(error)) from error
+            raise
+        except Exception as error:
+            self._report(error)
+            raise
+        finally:
+            # Leaving the group hands the partitions over at once, instead of after the session's timeout.
+            await asyncio.wait([asyncio.create_task(self._app.leave_group())], timeout=2)
+
+    def _new_engine(self) -> Engine:
+        return Engine(self._settings, allowed_plugins=self._options.allowed_plugins)
+
+    def _new_recommender(self, partition: int, bookmark: Bookmark | None) -> RecommenderStage:
+        return RecommenderStage(self._context, partition, bookmark, self._new_engine())
+
+    async def _run_faust(self, engine: Engine) -> None:
+        # The kernels are compiled before joining the group, which would otherwise wait for that.
+        await asyncio.to_thread(engine.warm_up)
+        starting = asyncio.create_task(self._app.start())
+        watching = asyncio.create_task(self._watch.run(self._next_offsets))
+        await asyncio.wait([starting, watching], return_when=asyncio.FIRST_COMPLETED)
+        if starting.done() and (error := starting.exception()):
+            raise StuckError(f"Faust cannot start: {error!r}") from error
+        await watching
+
+    async def _hold_partitions(self, *_: object, **__: object) -> None:
+        generation, partitions = self._app.consumer_generation_id, self._app.assigned
+        for partition in self._evaluator.holdings.keys() - partitions:
+            cast(EvaluatorStage, self._evaluator.holdings[partition].stage).withdraw_metrics()
+        for agent in self._agents:
+            try:
+                await agent.hold(partitions, cast(Table, self._table.data))
+            except Exception as error:  # noqa: BLE001 - raised by the agent's `work`
+                agent.fail(error)
+        self._generation = generation
+        logger.info("Working on partitions: %s.", ", ".join(map(str, sorted(partitions))) or "none")
+
+    def _next_offsets(self) -> Offsets:
+        return {**self._recommender.next_offsets, **self._evaluator.next_offsets}
+
+    async def _seek(self) -> None:
+        await self._app.seek(self._next_offsets())
+        self._send_heartbeat()
+
+    async def _beat(self, control: Control | None) -> None:
+        while control is None or not control.finished:
+            if cause := self._app.crash_cause:
+                raise StuckError(f"Faust has stopped: {cause!r}") from cause
+            self._send_heartbeat()
+            await asyncio.sleep(_HEARTBEAT_SECONDS)
+            if control is not None:
+                control.refresh()
+        logger.info("The run has finished.")
+
+    def _send_heartbeat(self) -> None:
+        self._sender.check()
+        if self._heartbeat_on_its_way:
+            return
+        holdings = self._recommender.holdings
+        seconds: Counter[str] = Counter()
+        for holding in holdings.values():
+            seconds.update(dict(cast(RecommenderStage, holding.stage).engine.seconds))
+        alive = Alive(
+            worker=worker_name(),
+            group=self._options.group,
+            partitions={
+                n: holdings[n].stage.reached if n in holdings else Reached() for n in self._app.assigned
+            },
+            generation=self._generation if self._generation == self._app.consumer_generation_id else None,
+            foreign=sum(agent.unpacker.foreign for agent in self._agents),
+            memory_bytes=resident_memory(),
+            seconds=dict(seconds),
+            saved={number: at for number, held in holdings.items() if (at := held.slots.saved_at)},
+        )
+        self._heartbeat_on_its_way = True
+        self._sender.send(self._run.topic(SCORES), 0, alive, on_delivery=self._heartbeat_delivered)
+
+    def _heartbeat_delivered(self, _: int | None) -> None:
+        self._heartbeat_on_its_way = False
+
+    def _report(self, error: Exception) -> None:
+        cause = str(error) if isinstance(error, NewsreelError) else repr(error)
+        with suppress(BrokerError):
+            self._sender.deliver(self._run.topic(SCORES), 0, Failure(worker_name(), cause[:20_000]), 5)

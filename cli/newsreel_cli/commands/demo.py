@@ -1,0 +1,39 @@
+"""`newsreel demo`: a paced replay of a made-up log."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import click
+
+from newsreel_cli.options.broker import KafkaOptions
+from newsreel_cli.options.metrics import metrics_options
+from newsreel_cli.options.run import output_options
+
+_MADE_UP = "The demo's data is made up: these figures say nothing about real readers."
+
+
+@click.command("demo")
+@output_options
+@click.option(
+    "--seconds", type=click.IntRange(1, 86_400), default=45, show_default=True, help="How long it plays."
+)
+@metrics_options
+def command(out: Path, force: bool, seconds: int, **metrics: Any) -> None:
+    """Replay a made-up week of four news sites through Kafka, in about a minute."""
+    from newsreel.audience import Shape, write_log
+    from newsreel.evaluation.plan import RunOptions, plan_run
+    from newsreel.evaluation.results import ResultsFolder
+    from newsreel.logs import open_log
+    from newsreel_cli.processes.over_kafka import open_kafka
+
+    folder, shape = ResultsFolder(out, force), Shape(events=2_000_000, days=7)
+    options = KafkaOptions(run_name="demo", speed=shape.days * 86_400 / seconds, **metrics)
+    with open_kafka(options) as kafka, tempfile.TemporaryDirectory(prefix="newsreel-") as scratch:
+        click.echo(f"Making up {shape.events:,} events: {shape.days} days of four news sites.", err=True)
+        write_log(shape, path := Path(scratch, "made-up.parquet"))
+        with open_log([path]) as log:
+            plan = plan_run(log, RunOptions())
+            plan.notices.insert(0, _MADE_UP)
+            kafka.evaluate(plan, folder, "demo")
+    click.echo(f"\n{_MADE_UP} For your own log: newsreel replay LOG")

@@ -1,0 +1,146 @@
+"""One plan's run on a cluster, from creating its topics to writing its results."""
+
+import logging
+import secrets
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from newsreel.errors import InputError, NewsreelError
+from newsreel.evaluation.plan import Plan
+from newsreel.evaluation.progress import OnProgress, Progress
+from newsreel.evaluation.results import ResultsFolder
+from newsreel.evaluation.scoreboard import Scoreboard
+from newsreel.evaluation.totals import DayTotals
+from newsreel_broker.cluster import Cluster
+from newsreel_broker.control import create_run
+from newsreel_broker.runs import Run
+from newsreel_cli.evaluating import evaluate_plan
+from newsreel_cli.options.broker import KafkaOptions
+from newsreel_cli.processes.children import Workers
+from newsreel_metrics.exporter import export
+from newsreel_metrics.pipeline import PipelineMetrics
+from newsreel_metrics.scores import ScoreMetrics
+from newsreel_producer.feed import Feed
+from newsreel_producer.fingerprint import fingerprint
+from newsreel_producer.partitions import choose_shape
+from newsreel_producer.replay import Replay
+from newsreel_producer.windows import WindowWriter
+
+logger = logging.getLogger(__name__)
+
+
+class KafkaSession:
+    """Made by `open_kafka`, for one call of `evaluate`."""
+
+    def __init__(self, cluster: Cluster, workers: Workers, options: KafkaOptions) -> None:
+        self._cluster, self._workers, self._options = cluster, workers, options
+        self._name = options.run_name or ("replay" if cluster.embedded else f"replay-{secrets.token_hex(6)}")
+        self._pipeline = PipelineMetrics(self._name, process="producer")
+        # For run.json. Nothing of --kafka-config is among them.
+        self._facts: dict[str, Any] = {
+            "broker": "embedded" if cluster.embedded else cluster.address,
+            "run": self._name,
+            "speed": options.speed,
+        }
+
+    def evaluate(
+        self, plan: Plan, folder: ResultsFolder, command: str, extra: Mapping[str, Any] | None = None
+    ) -> None:
+        """Replay the plan while showing its progress, and write its results."""
+        options, scores = self._options, ScoreMetrics(self._name, plan.settings.recommenders)
+        facts = {**(extra or {}), "kafka": self._facts}
+        with export(
+            self._pipeline,
+            scores,
+            port=options.metrics_port,
+            host=options.metrics_host,
+            linger=options.linger,
+        ):
+            evaluate_plan(plan, folder, command, facts, play=partial(self._play, scores))
+
+    def _play(
+        self,
+        scores: ScoreMetrics,
+        plan: Plan,
+        board: Scoreboard,
+        on_progress: OnProgress,
+        on_lists: Callable[[pa.RecordBatch], None],
+    ) -> None:
+        cluster, workers, pipeline = self._cluster, self._workers, self._pipeline
+
+        def on_totals(totals: list[DayTotals]) -> None:
+            board.update(totals)
+            scores.update(totals)
+
+        def report(progress: Progress) -> None:
+            pipeline.update_progress(progress)
+            on_progress(progress)
+
+        pipeline.count_rejected(plan.log.rejected)
+        with (
+            self._staffed_run(plan) as run,
+            closing(Feed(cluster, run, pipeline, on_totals=on_totals, on_lists=on_lists)) as feed,
+            closing(WindowWriter(cluster, run)) as writer,
+        ):
+            replay = Replay(
+                plan,
+                writer,
+                feed,
+                speed=self._options.speed,
+                on_sent=pipeline.count_events,
+                on_progress=report,
+                check=workers.check,
+            )
+            # A partition cannot move on the embedded broker, so there all the workers must have joined.
+            replay.run(workers=len(workers) if run.embedded else 1)
+            workers.stop(save=False)
+            writer.finish()
+        self._facts["foreign_messages"] = feed.foreign
+        if feed.foreign:
+            logger.warning("Foreign messages that were skipped on the run's topics: %d.", feed.foreign)
+
+    @contextmanager
+    def _staffed_run(self, plan: Plan) -> Iterator[Run]:
+        """Create or find the run, and set the workers going. An unnamed run is deleted afterwards."""
+        options, cluster, workers = self._options, self._cluster, self._workers
+        resumable = options.run_name is not None and not cluster.embedded
+        partitions, groups = choose_shape(
+            len(plan.log.publishers),
+            len(plan.settings.recommenders),
+            workers=len(workers),
+            partitions=options.partitions,
+            groups=options.groups,
+        )
+        wanted = Run(
+            name=self._name,
+            settings=plan.settings,
+            fingerprint=fingerprint(plan) if resumable else "",
+            partitions=partitions,
+            groups=groups,
+            embedded=cluster.embedded,
+        )
+        try:
+            run = create_run(cluster, wanted)
+            for option, has in (("partitions", run.partitions), ("groups", run.groups)):
+                if getattr(options, option) not in (None, has):
+                    raise InputError(f"the run {run.name} has --{option} {has}, which cannot change")
+                self._facts[option] = has
+            if len(workers):
+                workers.start(cluster, run, options.checkpoint_seconds)
+            yield run
+        finally:
+            workers.stop(save=resumable)
+            if not resumable and not cluster.embedded:
+                self._delete_run()
+
+    def _delete_run(self) -> None:
+        try:
+            self._cluster.delete_run(self._name)
+        except NewsreelError as error:
+            logger.warning(
+                "The run %s is still on the broker (%s); `newsreel clean` deletes it.", self._name, error
+            )

@@ -1,0 +1,128 @@
+"""What comes back to a run's writer: totals, saved lists, and how far the agents have come."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from newsreel.errors import NewsreelError
+from newsreel.evaluation.totals import DayTotals
+from newsreel.live.tally import LiveTotals
+from newsreel_broker.batches import decode_batch
+from newsreel_broker.cluster import Cluster
+from newsreel_broker.frames import Frame, decompress
+from newsreel_broker.messages import Alive, Failure, Gap, Reached, Rows, Scored, Tick, Totals, WindowId
+from newsreel_broker.reader import Reader, fetch_wait_ms
+from newsreel_broker.runs import SCORES, Run
+from newsreel_metrics.pipeline import PipelineMetrics, WorkerReport
+from newsreel_producer.roster import Roster
+from newsreel_producer.windows import WindowWriter
+
+
+def _ignore(_: Any) -> None:
+    pass
+
+
+class Feed:
+    """Make it before the writer, so that it hears the reply to the writer's first window. For one thread."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        run: Run,
+        pipeline: PipelineMetrics,
+        *,
+        on_totals: Callable[[list[DayTotals]], None],
+        on_live: Callable[[list[LiveTotals]], None] = _ignore,
+        on_lists: Callable[[pa.RecordBatch], None] = _ignore,
+    ) -> None:
+        self._run = run
+        self._pipeline = pipeline
+        self._on_totals, self._on_live, self._on_lists = on_totals, on_live, on_lists
+        topics = dict.fromkeys((run.topic(SCORES), *run.lists_topics), run.partitions)
+        # Scores are not what a live reply waits for, so they are never fetched in a hurry.
+        wait_ms = 20 if run.live else fetch_wait_ms(embedded=run.embedded, live=False)
+        self._reader = Reader(cluster, run.token, topics, from_start=run.lists_topics, wait_ms=wait_ms)
+        self.roster = Roster(cluster, run)
+        self._versions = [[0] * run.groups for _ in range(run.partitions)]
+        self._scored = [[Reached()] * run.groups for _ in range(run.partitions)]
+        self._listed = [dict.fromkeys(run.lists_topics, Reached()) for _ in range(run.partitions)]
+        self._last_lists_part: dict[tuple[str, int], tuple[WindowId, int]] = {}
+        # The latest window that an agent gave up on, with its partition.
+        self.lost: tuple[WindowId, int] | None = None
+
+    @property
+    def foreign(self) -> int:
+        """Messages that were skipped, here and by the workers."""
+        return self._reader.unpacker.foreign + self.roster.foreign
+
+    def scored(self, partition: int) -> Reached:
+        """How far every group has come, with all that it had to send."""
+        return min([*self._scored[partition], *self._listed[partition].values()])
+
+    def poll(self, seconds: float) -> None:
+        """Take in what has come, waiting at most this long for it. Raises what a worker stopped for."""
+        self.roster.send_tick()
+        for frame in self._reader.read(seconds):
+            match frame.header:
+                case Totals() as header:
+                    self._receive_totals(header, frame)
+                case Scored(group, version, reached):
+                    if version >= self._versions[frame.partition][group]:
+                        self._versions[frame.partition][group] = version
+                        self._scored[frame.partition][group] = reached
+                case Rows() as header if frame.topic in self._run.lists_topics:
+                    self._receive_lists(header, frame)
+                case Alive() as alive:
+                    self._receive_heartbeat(alive)
+                case Tick():
+                    self.roster.receive_tick()
+                case Gap(window):
+                    self.lost = max(self.lost or (window, 0), (window, frame.partition))
+                case Failure(worker, cause):
+                    raise NewsreelError(f"the worker {worker} failed: {cause}")
+                case _:
+                    self._reader.unpacker.skip(
+                        frame.topic, frame.partition, frame.offset, "it is out of place"
+                    )
+
+    def report_lag(self, writer: WindowWriter) -> None:
+        def events(reached: Reached) -> int:
+            return reached.events if reached.window[0] == writer.epoch else 0
+
+        for partition, sent in enumerate(writer.events_sent):
+            for group, scored in enumerate(self._scored[partition]):
+                answered = max(events(self.roster.answered(group, partition)), events(scored))
+                self._pipeline.update_lag("recommender", partition, group, sent=sent, done=answered)
+                self._pipeline.update_lag("evaluator", partition, group, sent=answered, done=events(scored))
+
+    def close(self) -> None:
+        self.roster.close()
+        self._reader.close()
+
+    def _receive_totals(self, header: Totals, frame: Frame) -> None:
+        # An evaluator that has gone back to a checkpoint sends totals that are out of date.
+        if header.version < self._versions[frame.partition][header.group]:
+            return
+        encoded = decompress(frame.payload)
+        if header.live:
+            self._on_live(msgspec.msgpack.decode(encoded, type=list[LiveTotals]))
+        else:
+            self._on_totals(msgspec.msgpack.decode(encoded, type=list[DayTotals]))
+
+    def _receive_lists(self, header: Rows, frame: Frame) -> None:
+        source, part = (frame.topic, frame.partition), (header.reached.window, header.part)
+        if source in self._last_lists_part and part <= self._last_lists_part[source]:
+            return
+        self._last_lists_part[source] = part
+        if frame.payload:
+            self._on_lists(decode_batch(frame.payload))
+        if header.final:
+            self._listed[frame.partition][frame.topic] = header.reached
+
+    def _receive_heartbeat(self, alive: Alive) -> None:
+        self.roster.receive_heartbeat(alive)
+        for partition in alive.partitions:
+            report = WorkerReport(alive.worker, alive.memory_bytes, alive.seconds, alive.saved.get(partition))
+            self._pipeline.update_worker(partition, alive.group, report)

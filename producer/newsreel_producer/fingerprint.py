@@ -1,0 +1,19 @@
+"""What must be the same, beside the settings, for a producer to go on with another's run."""
+
+import hashlib
+import inspect
+from importlib import metadata
+from pathlib import Path
+
+from newsreel.evaluation.plan import Plan
+from newsreel.recommenders.lineup import Lineup
+
+
+def fingerprint(plan: Plan) -> str:
+    """Of the stream, and of the code that learned from it: figures of two versions must not be mixed."""
+    stream = plan.log.fingerprint, plan.clicks, plan.options.ignore_flags
+    digest = hashlib.sha256(repr((metadata.version("newsreel"), stream)).encode())
+    for plugin in Lineup(plan.settings, None, plan.classes).plugins.values():
+        if source := getattr(inspect.getmodule(plugin.model_class), "__file__", None):
+            digest.update(Path(source).read_bytes())
+    return digest.hexdigest()

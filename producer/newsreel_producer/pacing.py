@@ -1,0 +1,87 @@
+"""Playing a log at a multiple of its own speed."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Final
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+# A quiet stretch of the log is cut to this much waiting.
+MAX_WAIT: Final = 2.0
+# A window is cut at most this often.
+_TICK: Final = 0.05
+
+
+def times_of(events: pa.RecordBatch) -> npt.NDArray[np.int64]:
+    times: npt.NDArray[np.int64] = events["time"].view(pa.int64()).to_numpy()
+    return times
+
+
+class Schedule:
+    """When each event is due, in seconds from the log's first.
+
+    >>> Schedule(speed=10).extend(np.array([0, 5_000, 3_600_000, 3_601_000])).tolist()
+    [0.0, 0.5, 2.5, 2.6]
+    """
+
+    def __init__(self, speed: float) -> None:
+        self._speed = speed
+        self._last_time: int | None = None
+        self.end = 0.0
+
+    def extend(self, times: npt.NDArray[np.int64]) -> npt.NDArray[np.float64]:
+        gaps = np.diff(times, prepend=times[0] if self._last_time is None else self._last_time)
+        due: npt.NDArray[np.float64] = self.end + np.cumsum(np.minimum(gaps / 1000 / self._speed, MAX_WAIT))
+        self._last_time, self.end = int(times[-1]), float(due[-1])
+        return due
+
+
+class Pacer:
+    """Every event has its time from the start, so one late window does not delay those after it."""
+
+    def __init__(
+        self, speed: float, whole_log: Iterable[pa.RecordBatch], clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.speed = speed
+        self._clock = clock
+        whole = Schedule(speed)
+        for events in whole_log:
+            whole.extend(times_of(events))
+        self._length = whole.end
+        self._schedule = Schedule(speed)
+        # The clock's reading and the place in the schedule when playing began.
+        self._start: tuple[float, float] | None = None
+        self._played = 0.0
+        self.seconds_behind = 0.0
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self._length - self._played, 0)
+
+    @property
+    def speed_reached(self) -> float | None:
+        if self._start is None or self._played <= self._start[1]:
+            return None
+        played = self._played - self._start[1]
+        return self.speed * played / (played + self.seconds_behind)
+
+    def skip(self, events: pa.RecordBatch) -> None:
+        """Pass over events that an earlier producer has played."""
+        self._played = float(self._schedule.extend(times_of(events))[-1])
+
+    def play(self, events: pa.RecordBatch, wait: Callable[[float], None]) -> Iterator[pa.RecordBatch]:
+        """Yield the events in slices, each when it is due. `wait` takes at most the seconds given."""
+        due = self._schedule.extend(times_of(events))
+        self._start = self._start or (self._clock(), float(due[0]))
+        origin = self._start[0] - self._start[1]
+        first = 0
+        while first < len(due):
+            last_of_tick = due[np.searchsorted(due, due[first] + _TICK, "right") - 1]
+            while (now := self._clock() - origin) < last_of_tick:
+                wait(last_of_tick - now)
+            stop = int(np.searchsorted(due, now, "right"))
+            yield events.slice(first, stop - first)
+            first, self._played = stop, float(due[stop - 1])
+            self.seconds_behind = max(self._clock() - origin - self._played, 0)

@@ -1,0 +1,92 @@
+"""Publishing a log no faster than it is scored, which bounds what any process or topic has to hold."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Final
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from newsreel.engine.output import answer_bytes
+from newsreel.errors import InputError
+from newsreel.events import CLICK, ID_COLUMNS
+from newsreel_broker.batches import cut_rows
+from newsreel_broker.messages import WindowId
+from newsreel_producer.feed import Feed
+from newsreel_producer.windows import EncodedWindow, WindowWriter, encode_window
+
+# The embedded broker drops all but the last 5 MiB of a partition.
+_EMBEDDED_CREDIT: Final = 4 << 20
+_KAFKA_CREDIT: Final = 12 << 20
+# At least this many windows fit in the credit, so that writer, broker and agents work at the same time.
+_WINDOWS_IN_FLIGHT: Final = 2
+# For what goes with any window: its frames' prefixes and schemas, and the totals that it changes.
+_OVERHEAD: Final = 16_000
+
+
+class Publisher:
+    def __init__(self, writer: WindowWriter, feed: Feed, wait: Callable[[], None]) -> None:
+        """`wait` polls the feed for a moment, and raises when there is no use in waiting."""
+        self._writer = writer
+        self._feed = feed
+        self._wait = wait
+        self._run = run = writer.run
+        self._credit = _EMBEDDED_CREDIT if run.embedded else _KAFKA_CREDIT
+        # The first group is the largest.
+        self._settings = run.group_settings(0)
+        self._longest_id = 0
+        self._unscored: list[deque[tuple[WindowId, int]]] = [deque() for _ in range(run.partitions)]
+
+    def publish(self, partition: int, events: pa.RecordBatch) -> WindowId:
+        """Publish one or more events, waiting for credit, and return the last window that they went in."""
+        if self._settings.save_lists:
+            self._longest_id = max(self._longest_id, _longest_id(events))
+        for encoded, cost in self._windows(events):
+            while self._outstanding(partition) + cost > self._credit:
+                self._wait()
+            window = self._writer.send_encoded(partition, encoded)
+            self._unscored[partition].append((window, cost))
+        return window
+
+    def drain(self) -> None:
+        while any(map(self._outstanding, range(self._run.partitions))):
+            self._wait()
+
+    def _outstanding(self, partition: int) -> int:
+        unscored, scored = self._unscored[partition], self._feed.scored(partition).window
+        while unscored and unscored[0][0] <= scored:
+            unscored.popleft()
+        return sum(cost for _, cost in unscored)
+
+    def _windows(self, events: pa.RecordBatch) -> Iterator[tuple[EncodedWindow, int]]:
+        """Each with its cost: the most that it puts on any one topic."""
+        limit = self._credit // _WINDOWS_IN_FLIGHT - _OVERHEAD
+        cost = self._output_bytes(events)
+        if cost <= limit or events.num_rows == 1:
+            encoded = encode_window(events, self._run)
+            cost = max(cost, *(sum(map(len, payloads)) for payloads in encoded.payloads))
+            if events.num_rows == 1 and cost + _OVERHEAD > self._credit:
+                raise InputError(
+                    f"the event at {events['time'][0]} takes {cost:,} bytes on the broker; "
+                    f"{self._credit - _OVERHEAD:,} are allowed"
+                )
+            if cost <= limit or events.num_rows == 1:
+                yield encoded, cost + _OVERHEAD
+                return
+        for piece in cut_rows(events, cost // limit + 1):
+            yield from self._windows(piece)
+
+    def _output_bytes(self, events: pa.RecordBatch) -> int:
+        settings = self._settings
+        per_click = answer_bytes(settings)
+        if settings.save_lists:
+            ids = (settings.k + len(ID_COLUMNS)) * (self._longest_id + 4)
+            per_click = sum(ids + len(label.encode()) + 32 for label in settings.recommenders)
+        return per_click * int(np.count_nonzero(events["kind"].to_numpy() == CLICK))
+
+
+def _longest_id(events: pa.RecordBatch) -> int:
+    columns = (events[name] for name in ID_COLUMNS if name in events.schema.names)
+    texts = (column.dictionary if isinstance(column, pa.DictionaryArray) else column for column in columns)
+    return max(pc.max(pc.binary_length(text)).as_py() or 0 for text in texts)

@@ -1,0 +1,162 @@
+"""Replaying a plan on a run's topics, until every event has been scored."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+import pyarrow as pa
+
+from newsreel.errors import NewsreelError
+from newsreel.evaluation.plan import Plan
+from newsreel.evaluation.progress import OnProgress, Progress
+from newsreel.events import POSITION
+from newsreel_broker.messages import WindowId
+from newsreel_producer.feed import Feed
+from newsreel_producer.pacing import Pacer, times_of
+from newsreel_producer.partitions import Partitioner
+from newsreel_producer.publisher import Publisher
+from newsreel_producer.windows import WindowWriter
+
+_POLL_SECONDS: Final = 0.05
+_CHECK_SECONDS: Final = 0.2
+_WORTH_A_NOTE: Final = 8.0
+_BEHIND_SECONDS: Final = 2.0
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Slice:
+    """A stretch of the log, and the last window that each partition got of it."""
+
+    windows: dict[int, WindowId]
+    clock: int
+    events_done: int
+
+
+class Replay:
+    def __init__(
+        self,
+        plan: Plan,
+        writer: WindowWriter,
+        feed: Feed,
+        *,
+        speed: float | None,
+        on_sent: Callable[[pa.RecordBatch], None],
+        on_progress: OnProgress,
+        check: Callable[[], None],
+    ) -> None:
+        """`check` is called several times a second, and may raise to end the replay.
+
+        Every event before the clock of the last progress reported has been scored.
+        """
+        self._plan, self._writer, self._feed = plan, writer, feed
+        self._on_sent, self._on_progress, self._check = on_sent, on_progress, check
+        self._publisher = Publisher(writer, feed, self._wait)
+        self._partitioner = Partitioner(plan.log.publishers, writer.run.partitions)
+        self._pacer = Pacer(speed, plan.log.batches(columns=())) if speed else None
+        self._unscored: deque[_Slice] = deque()
+        self._scored: _Slice | None = None
+        self._check_at = 0.0
+        self._noted: set[str] = set()
+
+    def run(self, workers: int) -> None:
+        """Publishing starts once this many workers have joined, and they have said how far they are."""
+        applied = self._await_workers(workers)
+        done_before = 0
+        for batch in self._plan.batches():
+            done, rows = self._plan.events_done, 0
+            for events in self._due(batch, applied):
+                windows = {}
+                for partition, its_events in self._partitioner.split(events):
+                    if (fresh := _after(its_events, applied[partition])).num_rows:
+                        windows[partition] = self._publisher.publish(partition, fresh)
+                self._on_sent(events)
+                rows += events.num_rows
+                events_done = done_before + (done - done_before) * rows // batch.num_rows
+                self._unscored.append(_Slice(windows, int(times_of(events)[-1]), events_done))
+                self._wait(0)
+            done_before = done
+        self._publisher.drain()
+        self._report_progress()
+
+    def _await_workers(self, workers: int) -> list[int]:
+        partitions, opening = range(self._writer.run.partitions), (self._writer.epoch, 0)
+        while any(self._feed.scored(partition).window < opening for partition in partitions) or (
+            workers > 1 and not self._feed.roster.settled(workers)
+        ):
+            self._wait()
+        applied = [self._feed.scored(partition).position for partition in partitions]
+        if max(applied) >= 0:
+            logger.warning("The run %s goes on where it stopped.", self._writer.run.name)
+        return applied
+
+    def _due(self, batch: pa.RecordBatch, applied: list[int]) -> Iterator[pa.RecordBatch]:
+        if batch.num_rows == 0:
+            return
+        if self._pacer is None:
+            yield batch
+            return
+        # A partition's position stays at its own last event, so the furthest one shows where playing stopped.
+        unplayed = _after(batch, max(applied))
+        if played := batch.slice(0, batch.num_rows - unplayed.num_rows):
+            self._pacer.skip(played)
+            yield played
+        if unplayed.num_rows:
+            yield from self._pacer.play(unplayed, self._wait)
+
+    def _wait(self, seconds: float = _POLL_SECONDS) -> None:
+        self._feed.poll(min(seconds, _POLL_SECONDS))
+        if time.monotonic() < self._check_at:
+            return
+        self._check_at = time.monotonic() + _CHECK_SECONDS
+        self._report_progress()
+        self._check()
+        self._writer.check()
+        if failure := self._writer.failure or self._feed.roster.absence():
+            raise failure
+        if self._feed.lost and self._feed.lost[0][0] == self._writer.epoch:
+            (_, number), partition = self._feed.lost
+            raise NewsreelError(
+                f"window {number} of partition {partition} was lost or damaged on the broker; "
+                f"with --run, the same command sends it again"
+            )
+        self._note_delays()
+
+    def _report_progress(self) -> None:
+        while self._unscored and all(
+            self._feed.scored(partition).window >= window
+            for partition, window in self._unscored[0].windows.items()
+        ):
+            self._scored = self._unscored.popleft()
+        self._feed.report_lag(self._writer)
+        if self._scored is None:
+            return
+        pacer, scored = self._pacer, self._scored
+        pace = (pacer.speed, pacer.speed_reached, pacer.seconds_left) if pacer else ()
+        self._on_progress(Progress(scored.events_done, self._plan.events_total, scored.clock, *pace))
+
+    def _note_delays(self) -> None:
+        roster = self._feed.roster
+        if roster.broker_silence > _WORTH_A_NOTE:
+            self._note("The broker does not answer. The run goes on when it is back.")
+        elif roster.worker_silence > _WORTH_A_NOTE and not self._writer.run.embedded:
+            self._note(f"Waiting for a worker: {roster.worker_command()}")
+        elif self._pacer and self._pacer.seconds_behind > _BEHIND_SECONDS:
+            self._note(
+                f"The agents do not keep up with --speed {self._pacer.speed:g}, so the log plays as fast as "
+                f"they go. The figures are the same at any speed."
+            )
+
+    def _note(self, text: str) -> None:
+        if text not in self._noted:
+            self._noted.add(text)
+            logger.warning(text)
+
+
+def _after(events: pa.RecordBatch, position: int) -> pa.RecordBatch:
+    return events.slice(int(np.searchsorted(events[POSITION].to_numpy(), position, "right")))

@@ -1,0 +1,95 @@
+"""Which workers hold the run's partitions, and whether they or the broker have gone silent."""
+
+import time
+from typing import Final
+
+from newsreel.errors import NewsreelError
+from newsreel_broker.cluster import BrokerError, Cluster
+from newsreel_broker.messages import Alive, Reached, Tick
+from newsreel_broker.runs import SCORES, Run
+from newsreel_broker.sender import Sender
+
+WORKER_PATIENCE: Final = 45.0
+BROKER_PATIENCE: Final = 300.0
+_TICK_SECONDS: Final = 1.0
+
+
+class Roster:
+    """A worker's silence is measured in ticks that came back, so time without a broker does not count."""
+
+    def __init__(self, cluster: Cluster, run: Run) -> None:
+        self._cluster = cluster
+        self._run = run
+        self._sender = Sender(cluster, run.token)
+        self._sender.prepare([run.topic(SCORES)])
+        self._tick_sent: float | None = None
+        self._tick_received = time.monotonic()
+        self._broker_clock = 0.0
+        self._workers: dict[str, Alive] = {}
+        # By group and partition: when its worker was last heard, on that clock, and how far it was.
+        self._heard = {
+            (group, partition): (0.0, Reached())
+            for group in range(run.groups)
+            for partition in range(run.partitions)
+        }
+
+    @property
+    def foreign(self) -> int:
+        return sum(alive.foreign for alive in self._workers.values())
+
+    @property
+    def broker_silence(self) -> float:
+        return 0 if self._tick_sent is None else time.monotonic() - self._tick_sent
+
+    @property
+    def worker_silence(self) -> float:
+        return self._broker_clock - min(when for when, _ in self._heard.values())
+
+    def answered(self, group: int, partition: int) -> Reached:
+        return self._heard[group, partition][1]
+
+    def settled(self, workers: int) -> bool:
+        """Whether this many workers have joined, so that no partition is about to move."""
+        generations = {(alive.group, alive.generation) for alive in self._workers.values()}
+        agreed = len(generations) == self._run.groups and all(one is not None for _, one in generations)
+        return agreed and len(self._workers) >= workers
+
+    def absence(self) -> NewsreelError | None:
+        if self.broker_silence > BROKER_PATIENCE:
+            return BrokerError(
+                f"the broker at {self._cluster.address} has not answered for {BROKER_PATIENCE:.0f} s"
+            )
+        if self.worker_silence > WORKER_PATIENCE:
+            return NewsreelError(
+                f"no worker has been on the run {self._run.name} for {WORKER_PATIENCE:.0f} s. "
+                f"Start one with: {self.worker_command()}"
+            )
+        return None
+
+    def worker_command(self) -> str:
+        group, _ = min(self._heard, key=lambda key: self._heard[key][0])
+        command = f"newsreel worker --broker {self._cluster.address} --run {self._run.name}"
+        if self._cluster.config_file:
+            command += " --kafka-config FILE"
+        return command + (f" --group {group + 1}" if self._run.groups > 1 else "")
+
+    def send_tick(self) -> None:
+        self._sender.check()
+        if self._tick_sent is None and time.monotonic() > self._tick_received + _TICK_SECONDS:
+            self._tick_sent = time.monotonic()
+            self._sender.send(self._run.topic(SCORES), 0, Tick())
+
+    def receive_tick(self) -> None:
+        now = time.monotonic()
+        self._broker_clock += min(now - self._tick_received, 2 * _TICK_SECONDS)
+        self._tick_sent, self._tick_received = None, now
+
+    def receive_heartbeat(self, alive: Alive) -> None:
+        self._workers[alive.worker] = alive
+        # One that is still starting may get any partition.
+        for partition in range(self._run.partitions) if alive.generation is None else alive.partitions:
+            reached = alive.partitions.get(partition, self.answered(alive.group, partition))
+            self._heard[alive.group, partition] = self._broker_clock, reached
+
+    def close(self) -> None:
+        self._sender.close()

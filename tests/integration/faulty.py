@@ -1,0 +1,92 @@
+"""`newsreel` with faults between it and the broker: `python -m tests.integration.faulty twice,behind ...`"""
+
+import os
+import queue
+import random
+import signal
+import sys
+import threading
+import time
+
+from newsreel_broker import sender
+from newsreel_broker.sender import Sender
+from newsreel_cli.main import main
+
+
+def twice():
+    """Each frame is followed by a copy of itself or of an earlier one."""
+    send_raw, recent, chance = Sender.send_raw, {}, random.Random(0)
+
+    def send_twice(self, topic, partition, key, value, on_delivery=None):
+        send_raw(self, topic, partition, key, value, on_delivery)
+        if key is None and not topic.endswith(".control"):
+            values = recent[topic, partition] = [*recent.get((topic, partition), [])[-5:], value]
+            send_raw(self, topic, partition, key, chance.choice(values))
+
+    Sender.send_raw = send_twice
+
+
+def behind():
+    """Clicks reach the broker three seconds after the rest of their windows."""
+    send_raw, held = Sender.send_raw, queue.SimpleQueue()
+
+    def send_later(self, topic, *rest):
+        if topic.endswith(".clicks"):
+            held.put((time.monotonic() + 3, self, topic, rest))
+        else:
+            send_raw(self, topic, *rest)
+
+    def release():
+        while True:
+            due, self, topic, rest = held.get()
+            time.sleep(max(due - time.monotonic(), 0))
+            send_raw(self, topic, *rest)
+
+    threading.Thread(target=release, daemon=True).start()
+    Sender.send_raw = send_later
+
+
+def full_queue():
+    """The producer's queue has room for one message."""
+    producer = sender.Producer
+    sender.Producer = lambda config: producer(config | {"queue.buffering.max.messages": 1})
+
+
+def lose_frame():
+    """One frame of views is reported as delivered, and is not."""
+    send = Sender.send
+
+    def lose(self, topic, partition, header, payload=b"", on_delivery=None):
+        if topic.endswith(".views") and partition == 0 and header.window[1] == 2:
+            on_delivery(0)
+        else:
+            send(self, topic, partition, header, payload, on_delivery)
+
+    Sender.send = lose
+
+
+def small_inbox():
+    """A worker pauses a topic as soon as it holds a few frames of it."""
+    from newsreel_agents import agent
+
+    agent._MAX_HELD_BYTES = 20_000
+
+
+def torn_checkpoint():
+    """A worker is killed between the chunks and the manifest of a recommender's checkpoint, not its first."""
+    send_raw, manifests = Sender.send_raw, []
+
+    def die_before_manifest(self, topic, partition, key, *rest):
+        if key and key.startswith(b"recommender/0/") and key.endswith(b"/manifest"):
+            manifests.append(key)
+            if len(manifests) == 4:
+                os.kill(os.getpid(), signal.SIGKILL)
+        send_raw(self, topic, partition, key, *rest)
+
+    Sender.send_raw = die_before_manifest
+
+
+if __name__ == "__main__":
+    for fault in sys.argv.pop(1).split(","):
+        globals()[fault]()
+    main()

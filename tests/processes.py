@@ -1,0 +1,75 @@
+"""Running `newsreel` as a user does, in a process of its own."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+PATIENCE = 240
+
+
+def wait_until(condition, seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"{condition} did not hold within {seconds} s"
+        time.sleep(0.05)
+    return result
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE or not process.is_running()
+    return True
+
+
+class Newsreel:
+    """A running command. Its output and its errors are read together."""
+
+    def __init__(self, *arguments, prefix=(), module="newsreel_cli", **options):
+        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 - open while it runs
+        command = [*prefix, sys.executable, "-m", module, *map(str, arguments)]
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=self._log, stderr=subprocess.STDOUT, **options
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.kill()
+        self._log.close()
+
+    @property
+    def output(self):
+        return Path(self._log.name).read_text(encoding="utf-8")
+
+    @property
+    def running(self):
+        return self.process.poll() is None
+
+    def children(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def wait_for(self, text):
+        wait_until(lambda: text in self.output or not self.running)
+        assert text in self.output, self.output
+
+    def finish(self, status=0):
+        """Wait for the end, check the exit status, and return the output."""
+        wait_until(lambda: not self.running)
+        assert self.process.returncode == status, self.output
+        assert "Traceback" not in self.output, self.output
+        return self.output
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+def run_newsreel(*arguments, status=0, **options):
+    with Newsreel(*arguments, **options) as command:
+        return command.finish(status)
