@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
 from typing import Any, Final
 from xml.etree.ElementTree import Element
@@ -16,11 +17,13 @@ PALETTE: Final = (
     *("#d95fae", "#11a3b5", "#9a9b12", "#5b6470", "#0b3c78", "#f0b000"),
 )
 _WIDTH: Final = 420
+_LEGEND_ROW: Final = 18
 _LONGEST_NAME: Final = 32
 _FONT: Final = "system-ui, sans-serif"
 _CSS: Final = (
     "inline:.pygal-chart .axis .guide.line{stroke:#e3e6ea !important;stroke-dasharray:none !important}"
     ".pygal-chart .title{font-weight:600}.pygal-chart .title+.title{font-weight:400}"
+    ".horizontal .text-overlay text.value{text-anchor:start !important}"
 )
 
 
@@ -57,7 +60,6 @@ class Painter:
             allow_interruptions=True,
             show_dots=len(steps) <= 62,
             dots_size=2,
-            margin_right=30,
         )
         for name in names:
             chart.add(_short(name), list(series[name]))
@@ -78,7 +80,7 @@ class Painter:
             **options,
             x_title=axes[0],
             y_title=axes[1],
-            x_value_formatter=lambda value: format(value, numbers[0]),
+            x_value_formatter=partial(_formatted, numbers[0]),
             xrange=(0, max((x for name in names for x, _ in series[name]), default=0) * 1.1 or 1),
             stroke=False,
             dots_size=5,
@@ -95,16 +97,14 @@ class Painter:
         reach = max((max(bar.value or 0, bar.high or 0) for bar in bars), default=0)
         whiskers = any(bar.high is not None for bar in bars)
         options = self._options(title, [], number)
-        options.update(height=80 + 24 * len(bars), show_legend=False, max_scale=3, min_scale=2)
+        options.update(height=80 + 24 * len(bars), show_legend=False, max_scale=4, min_scale=2)
         chart = pygal.HorizontalBar(
             **options,
             x_labels=[_short(bar.name) for bar in reversed(bars)],
-            range=(0, reach * (1.05 if whiskers else 1.25) or 1),
+            range=(0, reach * 1.05 or 1),
             truncate_label=-1,
             print_values=not whiskers,
             print_values_position="top",
-            show_y_labels=whiskers,
-            show_y_guides=False,
         )
         chart.add("", [self._bar(bar) for bar in reversed(bars)])
         return _rendered(title, chart)
@@ -119,7 +119,7 @@ class Painter:
         return sorted(series, key=self._places.__getitem__)
 
     def _options(self, title: str, names: Sequence[str], number: str, prefix: int = 0) -> dict[str, Any]:
-        legend_columns = 2 if all(prefix + len(name) <= 26 for name in names) else 1
+        legend_columns = 2 if all(prefix + len(name) <= 22 for name in names) else 1
         style = Style(
             colors=[self.colour(name) for name in names] or PALETTE,
             background="#fff",
@@ -142,16 +142,24 @@ class Painter:
             "css": ["file://style.css", "file://graph.css", _CSS],
             "js": [],
             "width": _WIDTH,
-            "height": 260 + 18 * ceil(len(names) / legend_columns),
+            "height": 260 + _LEGEND_ROW * ceil(len(names) / legend_columns),
             "margin": 8,
+            # pygal leaves no room for a last row of the legend that is half full.
+            "margin_bottom": 14 + _LEGEND_ROW * (len(names) % legend_columns),
+            "margin_right": 30,
             "include_x_axis": True,
             "max_scale": 6,
             "legend_at_bottom": True,
             "legend_at_bottom_columns": legend_columns,
             "truncate_legend": -1,
-            "value_formatter": lambda value: format(value, number),
+            "value_formatter": partial(_formatted, number),
             "disable_xml_declaration": True,
         }
+
+
+def _formatted(number: str, value: float) -> str:
+    """`number` is one of Python's formats, where a bare % keeps only the digits that matter."""
+    return f"{100 * value:.3g}%" if number == "%" else format(value, number)
 
 
 def _short(name: str) -> str:

@@ -18,9 +18,9 @@ _COLUMNS: Final = (
     RECOMMENDER,
     CTR,
     STANDING,
-    Column("behind_best", "Behind the best", ".3f", ("behind_low", "behind_high")),
     RECALL,
     GAIN,
+    Column("behind_best", "Behind the best", ".3f", ("behind_low", "behind_high")),
     MRR,
     Column("ndcg", "nDCG", ".3f"),
     ANSWERED,
@@ -29,7 +29,8 @@ _COLUMNS: Final = (
 )
 
 PARTIAL: Final = "Partial results: the run was stopped, and only the days that it finished count."
-TIE_NOTE: Final = "\N{ALMOST EQUAL TO} best: cannot be told apart from the best on this data."
+_TIED: Final = "\N{ALMOST EQUAL TO} best"
+TIE_NOTE: Final = f"{_TIED}: cannot be told apart from the best on this data."
 INTERVAL_NOTE: Final = f"Ranges are 95% intervals, with readers rather than clicks as the unit. {TIE_NOTE}"
 
 
@@ -56,10 +57,11 @@ def leaderboard(summary: Iterable[Row], publisher: str = OVERALL) -> Table:
 
 def with_standings(best_first: Sequence[Row]) -> list[Row]:
     """Mark the leader and those tied with it. One that stands alone has beaten nobody."""
-    standings = ["\N{ALMOST EQUAL TO} best" if row["tied_with_best"] else "" for row in best_first]
-    if standings:
-        standings[0] = "best" if len(standings) > 1 else ""
-    return [{**row, "standing": standing} for row, standing in zip(best_first, standings, strict=True)]
+    rows = [{**row, "standing": _TIED if row["tied_with_best"] else ""} for row in best_first]
+    if rows:
+        rows[0] |= dict.fromkeys(("behind_best", "behind_low", "behind_high"))
+        rows[0]["standing"] = "best" if len(rows) > 1 else ""
+    return rows
 
 
 def unreachable_warnings(summary: Iterable[Row]) -> list[str]:

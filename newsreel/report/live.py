@@ -59,7 +59,7 @@ def live_sections(results: Results) -> Iterator[Section]:
                 "Clicks against lists, a point per publisher",
                 [row for name in largest for row in by_publisher[name]],
             ),
-            ctr_by_hour(painter, "Live CTR by hour of the day", hours, ".1%"),
+            ctr_by_hour(painter, "Live CTR by hour of the day", hours, "%"),
         ],
     )
 
@@ -96,7 +96,7 @@ def _bars(rows: list[Row], key: str) -> list[Bar]:
 
 def _rates(painter: Painter, title: str, rows: list[Row]) -> Chart:
     bars = [Bar(row["arm"], row["live_ctr"], row["ctr_low"], row["ctr_high"]) for row in rows]
-    return painter.bars(title, bars, ".1%")
+    return painter.bars(title, bars, "%")
 
 
 def _clicks_against_lists(painter: Painter, title: str, rows: list[Row]) -> Chart:

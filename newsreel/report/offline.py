@@ -12,7 +12,7 @@ from newsreel.report.results import Results, grouped
 
 MAX_PUBLISHER_SECTIONS: Final = 12
 
-_DAILY_MEASURES: Final = (("ctr", "CTR", ".2f"), ("recall", "Recall", ".2f"), ("gain", "Gain", ",.4g"))
+_DAILY_MEASURES: Final = (("ctr", "CTR", ".3g"), ("recall", "Recall", ".3g"), ("gain", "Gain", ",.6g"))
 
 
 def offline_sections(results: Results) -> Iterator[Section]:
@@ -37,7 +37,7 @@ def offline_sections(results: Results) -> Iterator[Section]:
         tables=[leaderboard(results.summary)],
         charts=[
             _ctr_against_recall(painter, overall),
-            ctr_by_hour(painter, "CTR by hour of the day", _hourly_counts(hours), ".2f"),
+            ctr_by_hour(painter, "CTR by hour of the day", _hourly_counts(hours), ".3g"),
             painter.bars(
                 "Recommendation rate", [Bar(row["recommender"], row["answered"]) for row in overall], ".0%"
             ),
@@ -82,7 +82,7 @@ def _hourly_counts(hours: dict[str, list[Row]]) -> list[tuple[str, int, int, int
 
 def _ctr_against_recall(painter: Painter, overall: list[Row]) -> Chart:
     points = {row["recommender"]: [(row["recall"], row["ctr"])] for row in overall}
-    return painter.points("CTR against recall", ("Recall", "CTR"), points, (".2f", ".2f"))
+    return painter.points("CTR against recall", ("Recall", "CTR"), points, (".3g", ".3g"))
 
 
 def _days_to_draw(rows: list[Row]) -> tuple[list[Row], str]:

@@ -94,6 +94,13 @@ def test_the_summary_shows_what_was_written_not_what_the_board_holds(capsys, tmp
     assert shown.endswith(str(tmp_path / "report.html"))
 
 
+def test_a_run_as_published_has_the_thesis_figures_beside_its_own(capsys, tmp_path):
+    display_of(TOTALS).summary(write_scores(tmp_path, TOTALS, experiments=["C"], as_published=True))
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "mpseq 0.600 (0.524-0.676) 0.307" in shown
+    assert "0.348 in its table 5" in shown
+
+
 def test_a_narrow_terminal_folds_names_and_keeps_figures(capsys, terminal, tmp_path):
     totals = [day_totals("session-mpseq-clicks:decay=0.25" * 3, hits=(9, 3), gain=12345.6)]
     display_of(totals).summary(write_scores(tmp_path, totals))

@@ -26,6 +26,12 @@ def test_a_folder_without_results_is_refused(tmp_path):
     )
 
 
+def test_results_of_a_later_version_are_refused(tmp_path):
+    result = report(write_scores(tmp_path, [day_totals("mpseq")], format=2))
+    assert result.exit_code == 2
+    assert "has format 2, and this newsreel reads up to 1" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [

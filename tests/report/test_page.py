@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 from newsreel.report import write_report
 from tests.needs import need
-from tests.report.folders import CLICKS, day_totals, write_live, write_scores
+from tests.report.folders import CLICKS, day_totals, write_live, write_run, write_scores
 
 MARKUP = '</title><script>document.title="run"</script><img src=x> & {{ 7*7 }}'
 
@@ -86,8 +86,8 @@ def test_each_publisher_has_its_charts_and_they_are_saved_as_files(show, tmp_pat
 def test_a_line_has_a_point_for_each_full_day_and_none_for_stragglers(show, tmp_path):
     days = [day_totals("mpseq", day=f"2016-02-0{day}", hits=(day, day)) for day in (1, 2, 3)]
     page = show(write_scores(tmp_path, [*days, day_totals("mpseq", day="2016-03-09", hits=(0, 0), clicks=2)]))
-    points = page.get_by_role("img", name="CTR by day, ksta").locator(".dots title").all_text_contents()
-    assert points == ["0.10", "0.20", "0.30"]
+    points = page.get_by_role("figure", name="CTR by day, ksta").locator(".dots title").all_text_contents()
+    assert points == ["0.1", "0.2", "0.3"]
     assert "not drawn: 1" in page.inner_text("#section-2")
 
 
@@ -114,7 +114,33 @@ def test_a_phone_needs_no_sideways_scrolling_and_can_read_the_charts(show, tmp_p
         "all => all.map(t => t.getBoundingClientRect().height)"
     )
     assert min(heights) >= 9
+    rates = page.get_by_role("figure", name="Recommendation rate")
+    assert rates.locator("rect.rect:visible").count() == 30
+    assert "session-mpseq-clicks:decay=0.29" in rates.text_content()
     assert "CTR by day, a (best 12)" in chart_titles(page)
+
+
+@pytest.mark.parametrize("count", [1, 3, 7, 13])
+def test_no_legend_runs_off_its_chart(show, tmp_path, count):
+    page = show(write_scores(tmp_path, [day_totals(f"most-popular-topic{n}") for n in range(count)]))
+    overhangs = page.locator("svg .legend").evaluate_all(
+        "all => all.map(entry => entry.getBoundingClientRect().bottom"
+        " - entry.ownerSVGElement.getBoundingClientRect().bottom)"
+    )
+    assert max(overhangs) <= 0
+
+
+def test_all_experiments_share_a_page_that_leads_to_their_own(show, tmp_path):
+    for letter, hits in (("A", 2), ("D", 7)):
+        (tmp_path / letter).mkdir()
+        totals = [day_totals("mpseq", hits=(hits, hits))]
+        write_scores(tmp_path / letter, totals, experiments=[letter], partial=letter == "D")
+    write_run(tmp_path, ["mpseq"], experiments=["A", "D"])
+    page = show(tmp_path)
+    assert ["mpseq", "0.200 0.200 to 0.200", "0.348"] in table(page, "Experiment A: average CTR")
+    assert ["mpseq", "0.700 0.700 to 0.700", "0.243"] in table(page, "Experiment D: average CTR")
+    assert "Partial results" in page.inner_text("#section-2")
+    assert page.locator("#section-2 a").get_attribute("href") == "D/report.html"
 
 
 def test_an_experiment_shows_the_published_figures_and_their_source(show, tmp_path):
@@ -134,7 +160,7 @@ def test_a_live_test_has_its_figures_with_fallbacks_apart(show, tmp_path):
         ["control", "1.00% 0.50% to 1.50%", ""],
     ]
     assert len(chart_titles(page)) == 6
-    assert page.get_by_role("img", name="Live CTR", exact=True).locator(".ci").count() == 3
+    assert page.get_by_role("figure", name="Live CTR", exact=True).locator(".ci").count() == 3
     assert "1,000 (25.00% of lists)" in page.inner_text("#section-1")
     assert "2 with code 408" in page.inner_text("#section-1")
 

@@ -10,6 +10,8 @@ from grafana_foundation_sdk.models import common as options
 from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
+from newsreel.experiments import THE_EIGHT
+from newsreel.report.charts import PALETTE
 from newsreel_metrics.series import Series
 
 DATASOURCE: Final = options.DataSourceRef(type_val="prometheus", uid="newsreel-prometheus")
@@ -45,7 +47,7 @@ def curves(
     """`queries` are keyed by their legend. A curve's colour follows from its name, in every panel alike."""
     legend = common.VizLegendOptions().show_legend(True).display_mode(options.LegendDisplayMode.LIST)
     tooltip = common.VizTooltipOptions().mode(options.TooltipDisplayMode.MULTI)
-    return (
+    panel = (
         timeseries.Panel()
         .title(title)
         .description(reading)
@@ -63,6 +65,14 @@ def curves(
         .span(span)
         .height(9)
     )
+    # Grafana hashes a name to its colour, so two can meet. The default recommenders must not.
+    for name, colour in (
+        zip((*THE_EIGHT, "blend"), PALETTE, strict=False) if "{{recommender}}" in queries else ()
+    ):
+        panel.override_by_name(
+            name, [model.DynamicConfigValue("color", {"mode": "fixed", "fixedColor": colour})]
+        )
+    return panel
 
 
 def figure(title: str, reading: str, unit: str, query: str, span: int = 6) -> stat.Panel:
