@@ -20,6 +20,7 @@ from newsreel.errors import NewsreelError
 from newsreel.events import CLICK, POSITION, SCHEMA, VIEW
 from newsreel.limits import MAX_LIST_LENGTH
 from newsreel.recommenders.lineup import Lineup
+from newsreel.plugins.loading import Maker
 from newsreel.settings import Settings
 
 STATE_VERSION = 1
@@ -44,7 +45,7 @@ class Engine:
         self,
         settings: Settings,
         allowed_plugins: Collection[str] | None = None,
-        classes: Mapping[str, type] | None = None,
+        classes: Mapping[str, Maker] | None = None,
     ) -> None:
         self.settings = settings
         self._lineup = Lineup(settings, allowed_plugins, classes or {})

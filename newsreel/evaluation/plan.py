@@ -17,6 +17,7 @@ from newsreel.logs import Log, parse_time
 from newsreel.recommenders.lineup import Lineup
 from newsreel.recommenders.registry import BUILT_IN
 from newsreel.recommenders.specs import parse_spec, read_options
+from newsreel.plugins.loading import Maker
 from newsreel.settings import Feedback, Settings
 
 Clicks = Literal["logged", "next-view"]
@@ -38,7 +39,7 @@ class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Plan:
-    def __init__(self, log: Log, options: RunOptions, classes: Mapping[str, type]) -> None:
+    def __init__(self, log: Log, options: RunOptions, classes: Mapping[str, Maker]) -> None:
         self.log, self.options, self.classes = log, options, classes
         self.clicks = choose_clicks(log, options)
         if OVERALL in log.publishers:
@@ -108,7 +109,7 @@ class Plan:
                 )
 
 
-def plan_run(log: Log, options: RunOptions, classes: Mapping[str, type] | None = None) -> Plan:
+def plan_run(log: Log, options: RunOptions, classes: Mapping[str, Maker] | None = None) -> Plan:
     """`classes` holds the plug-ins that were passed as objects, by label."""
     return Plan(log, options, classes or {})
 
@@ -143,7 +144,7 @@ def _score_from(log: Log, options: RunOptions) -> int | None:
 
 
 def _usable(
-    log: Log, labels: tuple[str, ...], classes: Mapping[str, type]
+    log: Log, labels: tuple[str, ...], classes: Mapping[str, Maker]
 ) -> tuple[tuple[str, ...], list[str]]:
     """The recommenders that the log has the fields for, and a notice for each of the others."""
     usable, notices = [], []

@@ -7,7 +7,7 @@ import inspect
 import pkgutil
 import sys
 import typing
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -19,6 +19,10 @@ from newsreel.errors import InputError
 from newsreel.recommenders.specs import Spec
 
 ENTRY_POINT_GROUP = "newsreel.recommenders"
+
+# A plug-in's class, or a `functools.partial` of it with its settings.
+Maker = Callable[..., Any]
+Choice = str | Maker
 
 
 @dataclass(frozen=True)
@@ -36,18 +40,44 @@ class Plugin:
 
 
 def load_plugin(
-    spec: Spec, given: type | None, allowed: Collection[str] | None, known: Collection[str]
+    spec: Spec, given: Maker | None, allowed: Collection[str] | None, known: Collection[str]
 ) -> Plugin:
     """`given` is the class where the caller has it; `known` are the names to suggest for a misspelt one."""
     if given is None and allowed is not None and spec.name not in allowed and spec.label not in allowed:
         raise InputError(f"this worker may not load the plug-in {spec.name!r}: allow it on its command line")
-    model_class = given or _find_class(spec.name, known)
+    maker = given or _find_class(spec.name, known)
+    model_class = maker.func if isinstance(maker, functools.partial) else maker
     if not isinstance(model_class, type):
         raise InputError(f"the plug-in {spec.name!r} is no class")
     for method in ("learn", "recommend"):
         if not callable(getattr(model_class, method, None)):
             raise InputError(f"the plug-in {spec.name!r} has no method {method}()")
-    return Plugin(spec.label, model_class, _arguments(spec, model_class))
+    arguments = maker.keywords if isinstance(maker, functools.partial) else _arguments(spec, model_class)
+    return Plugin(spec.label, model_class, arguments)
+
+
+def label_choices(choices: Choice | Iterable[Choice]) -> tuple[tuple[str, ...], dict[str, Maker]]:
+    """The labels of recommenders given as specs or objects, and the objects by label."""
+    labels, makers = [], {}
+    for choice in choices if isinstance(choices, Iterable) and not isinstance(choices, str) else [choices]:
+        if isinstance(choice, str):
+            labels.append(choice)
+            continue
+        if isinstance(choice, functools.partial) and not choice.args:
+            shown = (
+                f"{key}={value if isinstance(value, str | int | float | None) else type(value).__name__}"
+                for key, value in choice.keywords.items()
+            )
+            labels.append(f"{choice.func.__name__}:{','.join(shown)}".rstrip(":"))
+        elif isinstance(choice, type):
+            labels.append(choice.__name__)
+        else:
+            raise InputError(
+                "each publisher needs a model of its own, so pass the class, or functools.partial(Class, key=value), "
+                f"not the {type(choice).__name__} itself"
+            )
+        makers[labels[-1]] = choice
+    return tuple(labels), makers
 
 
 def entry_points() -> dict[str, importlib.metadata.EntryPoint]:

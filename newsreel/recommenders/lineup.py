@@ -14,6 +14,7 @@ from newsreel.plugins.runner import PluginRunner
 from newsreel.recommenders.definition import Definition, Options
 from newsreel.recommenders.registry import BUILT_IN
 from newsreel.recommenders.specs import parse_spec, read_options
+from newsreel.plugins.loading import Maker
 from newsreel.settings import Settings
 
 _ALWAYS = ("time", "kind", "publisher", "user", "item", "clicked", "recommendable", "limit", "arm")
@@ -27,7 +28,7 @@ class Compiled(NamedTuple):
 
 class Lineup:
     def __init__(
-        self, settings: Settings, allowed_plugins: Collection[str] | None, classes: Mapping[str, type]
+        self, settings: Settings, allowed_plugins: Collection[str] | None, classes: Mapping[str, Maker]
     ) -> None:
         self._settings = settings
         self.compiled: dict[str, Compiled] = {}

@@ -1,0 +1,19 @@
+import click
+
+
+@click.command("list")
+def command() -> None:
+    """Show the recommenders, with their settings and sources."""
+    import msgspec
+
+    from newsreel.plugins.loading import entry_points
+    from newsreel.recommenders.registry import BUILT_IN
+
+    for definition in BUILT_IN.values():
+        needs = f" Needs {' or '.join(definition.needs)}." if definition.needs else ""
+        click.echo(f"{click.style(f'{definition.name:<26}', bold=True)}{definition.about}.{needs} [{definition.source}]")
+        for setting in msgspec.structs.fields(definition.options):
+            default = f"{setting.name}={setting.default}"
+            click.echo(f"    {default:<22}{setting.type.__metadata__[0].description}")
+    for name, point in entry_points().items():
+        click.echo(f"{click.style(f'{name:<26}', bold=True)}a plug-in. [{point.value}]")

@@ -1,0 +1,156 @@
+"""The checks that every recommender must pass, built-in or plug-in."""
+
+import inspect
+import random
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from newsreel.engine import Engine
+from newsreel.events import CLICK, ITEM, POSITION, SCHEMA, VIEW
+from newsreel.plugins.loading import Choice, label_choices
+from newsreel.recommenders.lineup import Lineup
+from newsreel.settings import Settings
+
+_START = 1_454_284_800_000
+_EVENTS = 900
+_NAMES = ("Berlin", "München", "Angela Merkel", "Siemens", "Hamburg", "Frankreich", "Volkswagen", "Köln")
+_WORDS = ("Wahl", "Pokal", "Wetter", "Streik", "Schule", "Börse", "Brücke", "Gericht", "Theater", "Hafen")
+
+Events = Sequence[dict[str, Any]]
+Lists = dict[int, list[str]]
+
+
+def check_recommender(recommender: Choice) -> None:
+    """Raise `AssertionError`, naming the broken rule, unless a spec or a plug-in's class keeps them all.
+
+    It runs on three made-up days of two publishers, with anonymous readers, front pages, withdrawn
+    articles, and a click before anything was learned. An exception of its own becomes a `PluginError`.
+    """
+    subject = _Subject(recommender)
+    events = _events(seed=1)
+    lists = subject.lists(events)
+    subject.require(any(lists.values()), "it never recommends anything")
+    subject.require(
+        subject.lists(events) == lists,
+        "a second run gave other lists: seed its randomness, and keep its state in the instance, not the class",
+    )
+    for check in (_filters, _batches, _future, _publishers, _answering, _checkpoints):
+        check(subject, events, lists)
+
+
+class _Subject:
+    def __init__(self, recommender: Choice) -> None:
+        labels, self._classes = label_choices([recommender])
+        self.settings = Settings(recommenders=labels, k=4, save_lists=True)
+        lineup = Lineup(self.settings, None, self._classes)
+        self.restorable = lineup.restorable
+        settings = [entry.options.__struct_fields__ for entry in lineup.compiled.values()]
+        settings += [tuple(inspect.signature(plugin.model_class).parameters) for plugin in lineup.plugins.values()]
+        self.draws = "seed" in settings[0]
+        if any(plugin.has("fit") for plugin in lineup.plugins.values()):
+            self.settings = msgspec.structs.replace(self.settings, score_from=_START + 86_400_000)
+
+    def lists(self, events: Events, cuts: Iterable[int] = (), restart: bool = False, **changes: Any) -> Lists:
+        """The list for each click by its position. With `restart`, each batch gets a restored engine."""
+        settings = msgspec.structs.replace(self.settings, **changes)
+        engine = Engine(settings, classes=self._classes)
+        batch = pa.RecordBatch.from_pylist(events, SCHEMA.append(pa.field(POSITION, pa.int64())))
+        lists: Lists = {}
+        for start, stop in pairwise([0, *cuts, len(events)]):
+            answered: Any = engine.process(batch[start:stop]).lists
+            lists.update(zip(answered[POSITION].to_pylist(), answered["items"].to_pylist(), strict=True))
+            if restart:
+                engine, earlier = Engine(settings, classes=self._classes), engine
+                for publisher in earlier.publishers:
+                    engine.restore(publisher, earlier.state(publisher))
+        return lists
+
+    def require(self, holds: object, otherwise: str) -> None:
+        if not holds:
+            raise AssertionError(f"{self.settings.recommenders[0]}: {otherwise}")
+
+
+def _filters(subject: _Subject, events: Events, lists: Lists) -> None:
+    read: dict[tuple[object, ...], set[str]] = {}
+    withdrawn: dict[str, bool] = {}
+    for event in events:
+        if "recommendable" in event:
+            withdrawn[event["item"]] = not event["recommendable"]
+        if event["kind"] == ITEM:
+            continue
+        key = event["publisher"], event["time"] // 86_400_000, event["user"] or event[POSITION]
+        history = read.setdefault(key, set())
+        history.add(event["item"])
+        listed = lists.get(event[POSITION], [])
+        subject.require(len(set(listed)) == len(listed) <= subject.settings.k, "a list is too long or repeats itself")
+        subject.require(history.isdisjoint(listed), "a list holds an article that the reader has read")
+        subject.require(not any(map(withdrawn.get, listed)), "a list holds an article that is not recommendable")
+        history.add(event.get("clicked", ""))
+
+
+def _batches(subject: _Subject, events: Events, lists: Lists) -> None:
+    cuts = [0, 1, 2, *range(3, len(events), 37)]
+    subject.require(subject.lists(events, cuts) == lists, "its lists depend on where batches are cut")
+
+
+def _future(subject: _Subject, events: Events, lists: Lists) -> None:
+    for position in sorted(lists)[:: len(lists) // 4]:
+        changed = [*events[:position], events[position] | {"clicked": "another"}, *_events(seed=2)[position + 1 :]]
+        again = subject.lists(changed)
+        subject.require(
+            all(again[earlier] == listed for earlier, listed in lists.items() if earlier <= position),
+            "a list depends on the click that it answers, or on a later event",
+        )
+
+
+def _publishers(subject: _Subject, events: Events, lists: Lists) -> None:
+    alone = subject.lists([event for event in events if event["publisher"] == "south"])
+    subject.require(alone.items() <= lists.items(), "one publisher's lists depend on another's events")
+
+
+def _answering(subject: _Subject, events: Events, lists: Lists) -> None:
+    subject.require(
+        subject.draws or subject.lists(events, answer_all=True) == lists,
+        "answering changes its later lists, which only one with a `seed` setting may do",
+    )
+
+
+def _checkpoints(subject: _Subject, events: Events, lists: Lists) -> None:
+    subject.require(
+        not subject.restorable or subject.lists(events, range(1, len(events), 97), restart=True) == lists,
+        "it gives other lists after its state was saved and restored",
+    )
+
+
+def _events(seed: int) -> Events:
+    chance = random.Random(seed)
+
+    def sentence(article: str, part: str) -> str:
+        words = random.Random(article + part)
+        return "{} und {} sprechen über {} und {}.".format(*words.sample(_NAMES, 2), *words.sample(_WORDS, 2))
+
+    events = []
+    for position in range(_EVENTS):
+        publisher = chance.choice(("north", "south"))
+        page, clicked = (f"{publisher}-{position // 60 + int(chance.expovariate(0.15))}" for _ in range(2))
+        kind = chance.choices((VIEW, CLICK, ITEM), (6, 3, 1))[0] if position else CLICK
+        event: dict[str, Any] = {POSITION: position, "time": _START + position * 280_000}
+        event |= {"kind": kind, "publisher": publisher, "item": page}
+        if kind == ITEM:
+            event |= {name: sentence(page, f"{name}{position % 2}") for name in ("title", "text", "body")}
+            event["recommendable"] = chance.random() < 0.8
+        else:
+            event["user"] = chance.choice((None, f"reader-{chance.randrange(12)}"))
+            event["geo"] = chance.choice((None, "east", "west"))
+            event |= {"clicked": clicked} if kind == CLICK else {}
+        if kind != ITEM and chance.random() < 0.1:
+            event["item"] = None
+        else:
+            keywords = random.Random(page).sample(_WORDS, 3)
+            event |= {"keywords": "|".join(keywords), "category": min(keywords)}
+        events.append(event)
+    return events
