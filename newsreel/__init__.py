@@ -8,7 +8,16 @@ if TYPE_CHECKING:
     from newsreel.errors import InputError, NewsreelError, PluginError
     from newsreel.plugins.interface import Event, Recommender, Request
 
-__all__ = ["Event", "InputError", "NewsreelError", "PluginError", "Recommender", "Request", "Result", "evaluate"]
+__all__ = [
+    "Event",
+    "InputError",
+    "NewsreelError",
+    "PluginError",
+    "Recommender",
+    "Request",
+    "Result",
+    "evaluate",
+]
 
 # Loaded on first use, so that the command's help need not wait for Arrow and Numba.
 _HOMES = {

@@ -62,7 +62,9 @@ def evaluate(
     labels, classes = label_choices(recommenders)
     known = (*RunOptions.__struct_fields__, *LogOptions.__struct_fields__)
     if unknown := [name for name in options if name not in known]:
-        raise InputError(f"evaluate() has no option {unknown[0]!r}; it takes out, force, {', '.join(known[1:])}")
+        raise InputError(
+            f"evaluate() has no option {unknown[0]!r}; it takes out, force, {', '.join(known[1:])}"
+        )
     run_options = _read(RunOptions, options | {"recommenders": labels})
     with TemporaryDirectory(prefix="newsreel-") as scratch:
         folder = ResultsFolder(Path(scratch if out is None else out), force)
@@ -99,5 +101,9 @@ def _plain(name: str, value: Any) -> Any:
         values = [value] if isinstance(value, str | os.PathLike) else value
         return [os.fspath(one) if isinstance(one, os.PathLike) else one for one in values]
     if name == "kinds" and isinstance(value, Mapping):
-        return [(kind, one) for kind, names in value.items() for one in ([names] if isinstance(names, str) else names)]
+        return [
+            (kind, one)
+            for kind, names in value.items()
+            for one in ([names] if isinstance(names, str) else names)
+        ]
     return value

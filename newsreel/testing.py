@@ -36,7 +36,7 @@ def check_recommender(recommender: Choice) -> None:
     subject.require(any(lists.values()), "it never recommends anything")
     subject.require(
         subject.lists(events) == lists,
-        "a second run gave other lists: seed its randomness, and keep its state in the instance, not the class",
+        "a second run gave other lists: seed its randomness, and keep no state in the class",
     )
     for check in (_filters, _batches, _future, _publishers, _answering, _checkpoints):
         check(subject, events, lists)
@@ -49,7 +49,9 @@ class _Subject:
         lineup = Lineup(self.settings, None, self._classes)
         self.restorable = lineup.restorable
         settings = [entry.options.__struct_fields__ for entry in lineup.compiled.values()]
-        settings += [tuple(inspect.signature(plugin.model_class).parameters) for plugin in lineup.plugins.values()]
+        settings += [
+            tuple(inspect.signature(plugin.model_class).parameters) for plugin in lineup.plugins.values()
+        ]
         self.draws = "seed" in settings[0]
         if any(plugin.has("fit") for plugin in lineup.plugins.values()):
             self.settings = msgspec.structs.replace(self.settings, score_from=_START + 86_400_000)
@@ -86,9 +88,13 @@ def _filters(subject: _Subject, events: Events, lists: Lists) -> None:
         history = read.setdefault(key, set())
         history.add(event["item"])
         listed = lists.get(event[POSITION], [])
-        subject.require(len(set(listed)) == len(listed) <= subject.settings.k, "a list is too long or repeats itself")
+        subject.require(
+            len(set(listed)) == len(listed) <= subject.settings.k, "a list is too long or repeats itself"
+        )
         subject.require(history.isdisjoint(listed), "a list holds an article that the reader has read")
-        subject.require(not any(map(withdrawn.get, listed)), "a list holds an article that is not recommendable")
+        subject.require(
+            not any(map(withdrawn.get, listed)), "a list holds an article that is not recommendable"
+        )
         history.add(event.get("clicked", ""))
 
 
@@ -99,7 +105,11 @@ def _batches(subject: _Subject, events: Events, lists: Lists) -> None:
 
 def _future(subject: _Subject, events: Events, lists: Lists) -> None:
     for position in sorted(lists)[:: len(lists) // 4]:
-        changed = [*events[:position], events[position] | {"clicked": "another"}, *_events(seed=2)[position + 1 :]]
+        changed = [
+            *events[:position],
+            events[position] | {"clicked": "another"},
+            *_events(seed=2)[position + 1 :],
+        ]
         again = subject.lists(changed)
         subject.require(
             all(again[earlier] == listed for earlier, listed in lists.items() if earlier <= position),

@@ -19,8 +19,8 @@ from newsreel.engine.site import Runner, Site
 from newsreel.errors import NewsreelError
 from newsreel.events import CLICK, POSITION, SCHEMA, VIEW
 from newsreel.limits import MAX_LIST_LENGTH
-from newsreel.recommenders.lineup import Lineup
 from newsreel.plugins.loading import Maker
+from newsreel.recommenders.lineup import Lineup
 from newsreel.settings import Settings
 
 STATE_VERSION = 1

@@ -95,7 +95,8 @@ class Site:
             rows=rows,
             history_pool=histories.pool,
             changes=self._catalogue.apply(columns, picks, pages, articles.size),
-            articles=articles,
+            # With a count of its own, since later stretches go on counting.
+            articles=articles._replace(latest=articles.latest.copy()),
             readers=readers.size,
             touches=int(histories.touches[0]) + 1,
             geos=geos.size,

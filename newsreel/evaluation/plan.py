@@ -14,10 +14,10 @@ from newsreel.evaluation.scoreboard import OVERALL
 from newsreel.events import POSITION
 from newsreel.experiments import THE_EIGHT
 from newsreel.logs import Log, parse_time
+from newsreel.plugins.loading import Maker
 from newsreel.recommenders.lineup import Lineup
 from newsreel.recommenders.registry import BUILT_IN
 from newsreel.recommenders.specs import parse_spec, read_options
-from newsreel.plugins.loading import Maker
 from newsreel.settings import Feedback, Settings
 
 Clicks = Literal["logged", "next-view"]

@@ -73,8 +73,8 @@ def label_choices(choices: Choice | Iterable[Choice]) -> tuple[tuple[str, ...], 
             labels.append(choice.__name__)
         else:
             raise InputError(
-                "each publisher needs a model of its own, so pass the class, or functools.partial(Class, key=value), "
-                f"not the {type(choice).__name__} itself"
+                "each publisher needs a model of its own, so pass the class or "
+                f"functools.partial(Class, key=value), not the {type(choice).__name__} itself"
             )
         makers[labels[-1]] = choice
     return tuple(labels), makers

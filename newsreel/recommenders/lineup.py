@@ -9,12 +9,11 @@ from newsreel.engine.model import Model
 from newsreel.engine.site import Runner
 from newsreel.engine.walk import Walker
 from newsreel.events import TEXT_ATTRIBUTES
-from newsreel.plugins.loading import Plugin, load_plugin
+from newsreel.plugins.loading import Maker, Plugin, load_plugin
 from newsreel.plugins.runner import PluginRunner
 from newsreel.recommenders.definition import Definition, Options
 from newsreel.recommenders.registry import BUILT_IN
 from newsreel.recommenders.specs import parse_spec, read_options
-from newsreel.plugins.loading import Maker
 from newsreel.settings import Settings
 
 _ALWAYS = ("time", "kind", "publisher", "user", "item", "clicked", "recommendable", "limit", "arm")

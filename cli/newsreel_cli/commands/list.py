@@ -1,6 +1,10 @@
 import click
 
 
+def _show(name: str, about: str) -> None:
+    click.echo(click.style(f"{name:<26}", bold=True) + about)
+
+
 @click.command("list")
 def command() -> None:
     """Show the recommenders, with their settings and sources."""
@@ -11,9 +15,9 @@ def command() -> None:
 
     for definition in BUILT_IN.values():
         needs = f" Needs {' or '.join(definition.needs)}." if definition.needs else ""
-        click.echo(f"{click.style(f'{definition.name:<26}', bold=True)}{definition.about}.{needs} [{definition.source}]")
+        _show(definition.name, f"{definition.about}.{needs} [{definition.source}]")
         for setting in msgspec.structs.fields(definition.options):
             default = f"{setting.name}={setting.default}"
             click.echo(f"    {default:<22}{setting.type.__metadata__[0].description}")
     for name, point in entry_points().items():
-        click.echo(f"{click.style(f'{name:<26}', bold=True)}a plug-in. [{point.value}]")
+        _show(name, f"a plug-in. [{point.value}]")
