@@ -108,10 +108,10 @@ class Output:
 
     @cached_property
     def lists(self) -> pa.RecordBatch | None:
-        """A row per click and recommender with the articles' ids, if the run saves its lists."""
+        """A row per click and recommender with the articles' ids, in order, if the run saves its lists."""
         if not self._settings.save_lists:
             return None
-        return _joined([self._listed(part) for part in self._with_clicks], LISTS)
+        return _joined([self._listed(part) for part in self._with_clicks], LISTS).sort_by("position")
 
     def _facts(self, part: Answered) -> dict[str, Any]:
         rows, indices = part.stretch.rows, part.clicks["index"]

@@ -119,8 +119,20 @@ class ResultsFolder:
             self._lists_writer().close()
         if plan.log.rejected:
             plan.log.write_rejected(staged / "rejected.csv")
+        self.publish(run)
+
+    def publish(self, run: Mapping[str, Any]) -> None:
+        """Put what was written, and `run` as run.json, in the place of earlier results. Add the report."""
+        staged = self._staged()
         write_run(staged, run)
-        self._publish(staged)
+        self.path.mkdir(parents=True, exist_ok=True)
+        for name in _FILES:
+            (self.path / name).unlink(missing_ok=True)
+        for name in reversed(_FILES):
+            if (staged / name).exists():
+                (staged / name).replace(self.path / name)
+        if self._staging:
+            self._staging.cleanup()
         write_report(self.path)
 
     def _staged(self) -> Path:
@@ -133,16 +145,6 @@ class ResultsFolder:
             schema = LISTS.with_metadata({"newsreel.lists": str(RESULTS_VERSION)})
             self._lists = pq.ParquetWriter(self._staged() / "lists.parquet", schema, compression="zstd")
         return self._lists
-
-    def _publish(self, staged: Path) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
-        for name in _FILES:
-            (self.path / name).unlink(missing_ok=True)
-        for name in reversed(_FILES):
-            if (staged / name).exists():
-                (staged / name).replace(self.path / name)
-        if self._staging:
-            self._staging.cleanup()
 
 
 def write_run(folder: Path, run: Mapping[str, Any]) -> None:
