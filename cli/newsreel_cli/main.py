@@ -8,6 +8,7 @@ import click
 
 from newsreel.errors import InputError, NewsreelError
 from newsreel_cli import commands
+from newsreel_cli.options.config import with_config
 
 
 class Commands(click.Group):
@@ -18,7 +19,9 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = self._modules().get(cmd_name)
-        return importlib.import_module(f"{commands.__name__}.{module}").command if module else None
+        return (
+            with_config(importlib.import_module(f"{commands.__name__}.{module}").command) if module else None
+        )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -56,6 +56,11 @@ def text_bytes(text: pa.Array) -> bytes:
     return bytes(content[int(start) : int(end)])
 
 
+def text_column(events: pa.Table | pa.RecordBatch, name: str) -> pa.Array:
+    """A column that is left out is empty throughout."""
+    return events[name] if name in events.schema.names else pa.nulls(len(events), pa.string())
+
+
 def repeated(value: Any, count: int) -> pa.Array:
     return pa.repeat(pa.scalar(value), count)
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from newsreel.events import ITEM, SCHEMA
-from newsreel.logs.arrays import decoded, repeated, stack, to_mask
+from newsreel.logs.arrays import decoded, repeated, stack, text_column, to_mask
 from newsreel.logs.batches import ALWAYS, in_batches
 from newsreel.logs.keys import pair_keys
 from newsreel.logs.ledger import Ledger, quoted
@@ -67,9 +67,7 @@ def _first_appearances(store: Store) -> pa.Table:
     for batch in in_batches(store.read([*ALWAYS, "item"]), _ROWS):
         pages = {
             "publisher": decoded(batch["publisher"]),
-            "item": decoded(batch["item"])
-            if "item" in batch.schema.names
-            else pa.nulls(len(batch), pa.string()),
+            "item": decoded(text_column(batch, "item")),
             "time": batch["time"],
             "position": np.arange(len(batch)) + done,
             "viewed": np.asarray(batch["kind"]) != ITEM,

@@ -13,7 +13,6 @@ from newsreel.logs.ledger import Ledger, quoted
 from newsreel.logs.options import LOG_KINDS, LogOptions
 from newsreel.logs.rows import Rows, Sieve
 from newsreel.logs.times import Clock
-from newsreel.logs.where import rows_where
 
 DEFAULT_PUBLISHER = "default"
 NO_PUBLISHER = "the publisher is empty"
@@ -59,8 +58,13 @@ class Cleaner:
             check_length(name, events[name], sieve)
 
         table = pa.table({name: events[name] for name in SCHEMA.names if name in events})
-        if self._options.where is not None and not self._of_articles:
-            sieve.leave_out(~rows_where(self._options.where, table, rows.source(), sieve.kept), "--where")
+        traffic = sieve.kept & (np.asarray(events["kind"]) != ITEM)
+        if self._options.where is not None and traffic.any():
+            from newsreel.logs.where import rows_where  # DuckDB is slow to load
+
+            sieve.leave_out(
+                traffic & ~rows_where(self._options.where, table, rows.source(), traffic), "--where"
+            )
         return table if sieve.kept.all() else table.filter(sieve.kept)
 
     def _without_placeholders(self, values: pa.Array) -> pa.Array:
@@ -117,6 +121,8 @@ class Cleaner:
         events.setdefault("item", pa.nulls(count, pa.string()))
         clicked = _given(events, "clicked", count)
         if self._of_articles:
+            if "kind" in events:
+                sieve.leave_out(np.asarray(events["kind"]) != ITEM, "view or click in --articles")
             events["kind"] = pa.array(np.full(count, ITEM, np.int8))
             events.setdefault("time", pa.nulls(count, SCHEMA.field("time").type))
         else:

@@ -19,8 +19,11 @@ from newsreel.errors import InputError
 _HEAD_BYTES = 1 << 18
 _HEAD_LINES = 100
 _GZIP, _ZSTD, _PARQUET, _ZIP = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PAR1", b"PK\x03\x04"
-# What lies beside the logs in a folder: hidden and marker files, papers, and the data sets' embeddings.
-_NO_LOG = re.compile(r"^[._]|^~\$|^(readme|licen[cs]e)|\.(md|pdf|html|toml|vec|pickle)$", re.IGNORECASE)
+# What else lies in a folder of logs: hidden and marker files, papers, embeddings, newsreel's side files.
+_NO_LOG = re.compile(
+    r"^[._]|^~\$|^(readme|licen[cs]e)|\.(md|pdf|html|toml|vec|pickle|journal|rejected\.csv)$",
+ re.IGNORECASE,
+)
 
 
 @dataclass

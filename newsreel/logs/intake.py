@@ -57,7 +57,7 @@ class Intake:
             self.described.append({"format": "table", "rows": len(self._table)})
         for file, form in self.files:
             with _naming(file.name):
-                if form is not IMPORTED or not self._take_in_place(file):
+                if form is not IMPORTED or file.of_articles or not self._take_in_place(file):
                     self._take_file(file, form)
             self.described.append({"path": file.name, "format": form.name, "bytes": file.path.stat().st_size})
         self.store.flush()
@@ -99,7 +99,7 @@ class Intake:
     def _take_file(self, file: LogFile, form: Format) -> None:
         spelling = self._spellings[file.of_articles] if form.mapped else Spelling(form.time_format)
         clock = Clock(form.clock_zone or self.timezone, spelling)
-        of_articles = form.of_articles or (file.of_articles and form.mapped)
+        of_articles = form.of_articles or file.of_articles
         unit = "line" if file.schema is None else "row"
         self._take(form.read(file, self._reading), file.name, unit, clock, of_articles=of_articles)
 

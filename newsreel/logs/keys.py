@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from newsreel.logs.arrays import Integers, decoded
+from newsreel.logs.arrays import Integers, decoded, text_column
 from newsreel.logs.spellings import DAY
 
 
@@ -15,6 +15,6 @@ def local_days(events: pa.Table | pa.RecordBatch, timezone: str) -> Integers:
 
 def pair_keys(events: pa.Table | pa.RecordBatch, column: str) -> pa.Array:
     """Publisher and id as one text, null where the id is. No id holds the line feed between them."""
-    if column not in events.schema.names:
-        return pa.nulls(len(events), pa.string())
-    return pc.binary_join_element_wise(decoded(events["publisher"]), decoded(events[column]), "\n")
+    return pc.binary_join_element_wise(
+        decoded(events["publisher"]), decoded(text_column(events, column)), "\n"
+    )

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from newsreel.events import CLICK, ITEM, VIEW
-from newsreel.logs.arrays import Integers, Mask, encoded, millis, to_mask
+from newsreel.logs.arrays import Integers, Mask, encoded, millis, text_column, to_mask
 from newsreel.logs.keys import local_days
 from newsreel.logs.ledger import quoted
 
@@ -44,8 +44,7 @@ class _Stretch:
         self.kinds = np.asarray(events["kind"])
         self.times = millis(events)
         self.publishers = _codes([events["publisher"]])
-        empty = pa.nulls(len(events), pa.string())
-        self.ids = {name: events[name] if name in events.schema.names else empty for name in NOTICE_COLUMNS}
+        self.ids = {name: text_column(events, name) for name in NOTICE_COLUMNS}
         users = _codes([self.ids["user"]])
         days = local_days(events, timezone)
         self.readers = np.where(users < 0, -1, _joint(self.publishers, days - days[0], users))

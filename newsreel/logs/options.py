@@ -41,7 +41,7 @@ class LogOptions(msgspec.Struct, frozen=True, kw_only=True):
     article_time_format: str | None = None
     # A regular expression. A page whose id does not hold a match is no article.
     article_pattern: str | None = None
-    # A condition in SQL that the rows to keep meet.
+    # A condition in SQL that the views and clicks to keep meet.
     where: str | None = None
     max_views_per_day: int | None = None
 

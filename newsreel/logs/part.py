@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from newsreel.errors import InputError
+from newsreel.events import ITEM
 from newsreel.logs.arrays import millis, per_distinct, to_mask
 from newsreel.logs.ledger import Ledger
 from newsreel.logs.options import LogOptions
@@ -33,7 +34,9 @@ class Part:
     def select(self, events: pa.Table, ledger: Ledger | None = None) -> pa.Table:
         outside = {}
         if self.start is not None:
-            outside["--from"] = millis(events) < self.start
+            early = millis(events) < self.start
+            outside["article data from before --from"] = early & (np.asarray(events["kind"]) == ITEM)
+            outside["--from"] = early
         if self.end is not None:
             outside["--to"] = millis(events) >= self.end
         if self.publishers:

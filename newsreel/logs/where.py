@@ -1,23 +1,19 @@
 """`--where`: a condition in SQL on each row."""
 
 from functools import cache
-from typing import TYPE_CHECKING
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
 from newsreel.errors import InputError
 from newsreel.events import KIND_NAMES
 from newsreel.logs.arrays import Mask, decoded, to_mask
-
-if TYPE_CHECKING:
-    import duckdb
+from newsreel.logs.database import connect
 
 
 def rows_where(condition: str, events: pa.Table, source: dict[str, pa.Array], among: Mask) -> Mask:
     """Which rows meet the condition. It sees the events' columns and the file's own; empty text is ''."""
-    import duckdb
-
     columns = {name: events[name] for name in events.column_names}
     for name, values in source.items():
         if name.strip() and name.strip().lower() not in map(str.lower, columns):
@@ -43,11 +39,5 @@ def rows_where(condition: str, events: pa.Table, source: dict[str, pa.Array], am
 
 
 @cache
-def _database() -> "duckdb.DuckDBPyConnection":
-    import duckdb
-
-    # A condition may come from someone else's configuration file, so it reaches no file and no network.
-    closed = ("enable_external_access", "autoinstall_known_extensions", "python_enable_replacements")
-    database = duckdb.connect(config={**dict.fromkeys(closed, False), "threads": 1})
-    database.execute("SET GLOBAL TimeZone = 'UTC'")
-    return database
+def _database() -> duckdb.DuckDBPyConnection:
+    return connect(threads=1)

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from newsreel.errors import InputError
-from newsreel_cli.options.log import log_options
+from newsreel_cli.options.log import log_options, parquet_output, prepare_output
 
 if TYPE_CHECKING:
     from newsreel.logs import LogOptions
@@ -14,16 +13,12 @@ if TYPE_CHECKING:
 
 @click.command("import")
 @log_options
-@click.option(
-    "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The Parquet file to write."
-)
-@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@parquet_output
 def command(logs: tuple[Path, ...], log_options: "LogOptions", out: Path, force: bool) -> None:
     """Convert a log to Parquet, which later runs read fastest."""
     from newsreel.logs import open_log, write_parquet
 
-    if out.exists() and not force:
-        raise InputError(f"{out} exists; add --force to replace it")
+    prepare_output(out, may_replace=force)
     with open_log(logs, log_options) as log:
         log.refuse_to_overwrite(out)
         for notice in log.notices:

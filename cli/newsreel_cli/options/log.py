@@ -1,18 +1,19 @@
 """The arguments and options of every command that reads a log."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
+from newsreel.errors import InputError
+
 Command = Callable[..., Any]
+Pairs = tuple[tuple[str, str], ...]
 
 
-def _pairs(
-    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
-) -> tuple[tuple[str, str], ...]:
+def _split(option: click.Parameter, texts: Sequence[str]) -> Pairs:
     pairs = [text.partition("=") for text in texts]
     for name, equals, yours in pairs:
         if not (name and equals and yours):
@@ -20,72 +21,73 @@ def _pairs(
     return tuple((name.strip().lower(), yours) for name, _, yours in pairs)
 
 
-def _mapping(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+def _pairs(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> Pairs:
+    """A name on the command line replaces that name of `--config`, and leaves the others in place."""
+    given = _split(option, texts)
+    configured = _split(option, (context.default_map or {}).get(str(option.name), ()))
+    return tuple(pair for pair in configured if pair[0] not in dict(given)) + given
+
+
+def _mapping(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
     pairs = _pairs(context, option, texts)
     if len(dict(pairs)) < len(set(pairs)):
         raise click.BadParameter("a name is mapped twice")
     return dict(pairs)
 
 
-_OPTIONS = (
+def _repeatable(*names: str, metavar: str, help: str, **settings: Any) -> Callable[[Command], Command]:
+    return click.option(*names, metavar=metavar, multiple=True, help=f"{help} Repeatable.", **settings)
+
+
+_PART = (
     click.argument("logs", metavar="LOG...", nargs=-1, required=True, type=click.Path(path_type=Path)),
     click.option("--from", "start", metavar="TIME", help="Read the log from this time on."),
     click.option("--to", "end", metavar="TIME", help="Read the log up to, but not including, this time."),
-    click.option(
-        "--publisher", "publishers", metavar="ID", multiple=True, help="Read only this publisher; repeatable."
-    ),
+    _repeatable("--publisher", "publishers", metavar="ID", help="Read only this publisher."),
     click.option(
         "--timezone",
         metavar="ZONE",
         help="The zone of days and of zoneless times.  [default: UTC; Europe/Berlin for plista's dumps]",
     ),
-    click.option(
-        "--skip-bad", is_flag=True, help="Count bad rows and list them in a file, instead of stopping."
-    ),
-    click.option(
+    click.option("--skip-bad", is_flag=True, help="Count and list bad rows, instead of stopping at one."),
+)
+_MAPPING = (
+    _repeatable(
         "--column",
         "columns",
         metavar="NAME=YOURS",
-        multiple=True,
         callback=_mapping,
-        help="Your name for a column, or a dotted path into JSON, as in time=ts; repeatable.",
+        help="Your name for a column, or a dotted path into JSON, as in time=ts.",
     ),
-    click.option(
+    _repeatable(
         "--kind",
         "kinds",
         metavar="KIND=YOURS",
-        multiple=True,
         callback=_pairs,
-        help="Your name for view, click or item; repeatable. Rows with other names are counted and left out.",
+        help="Your name for view, click or item. Rows with other names are counted and left out.",
     ),
+    _repeatable("--empty", metavar="TEXT", help="A text that means an empty cell, such as NULL."),
+    click.option("--article-pattern", metavar="REGEX", help="A page whose id holds no match is no article."),
+)
+_FILES = (
     click.option(
-        "--time-format", metavar="FORMAT", help="day-first, month-first, or a pattern like '%d/%m/%Y %H:%M'."
+        "--time-format", metavar="FORMAT", help="day-first, month-first, or as in '%d/%m/%Y %H:%M'."
     ),
-    click.option(
-        "--encoding", metavar="NAME", default="utf-8", show_default=True, help="The encoding of text files."
-    ),
-    click.option(
-        "--empty",
-        metavar="TEXT",
-        multiple=True,
-        help="A text that means an empty cell, such as NULL; repeatable.",
-    ),
+    click.option("--encoding", metavar="NAME", default="utf-8", help="Of text files.  [default: utf-8]"),
     click.option("--newest-first", is_flag=True, help="The rows run backwards, also those of equal time."),
-    click.option(
-        "--articles", type=click.Path(), multiple=True, help="A table with a row per article; repeatable."
-    ),
-    click.option(
+    _repeatable("--articles", metavar="FILE", type=click.Path(), help="A table with a row per article."),
+    _repeatable(
         "--article-column",
         "article_columns",
         metavar="NAME=YOURS",
-        multiple=True,
         callback=_mapping,
         help="As --column, for --articles.",
     ),
     click.option("--article-time-format", metavar="FORMAT", help="As --time-format, for --articles."),
-    click.option("--article-pattern", metavar="REGEX", help="Pages whose id holds no match are no articles."),
     click.option(
-        "--where", metavar="SQL", help="Keep the rows that meet this, as in \"agent NOT ILIKE '%bot%'\"."
+        "--where",
+        metavar="SQL",
+        help="Keep the views and clicks that meet this: \"agent NOT ILIKE '%bot%'\".",
     ),
     click.option(
         "--max-views-per-day",
@@ -98,15 +100,37 @@ _OPTIONS = (
 
 def log_options(function: Command) -> Command:
     """Passes `logs`, a tuple of paths, and `log_options`."""
+    return _gathering(function, (*_PART, *_MAPPING, *_FILES))
 
-    @functools.wraps(function)
+
+def mapping_options(function: Command) -> Command:
+    """For events that come one at a time. Passes `log_options`."""
+    return _gathering(function, _MAPPING)
+
+
+def parquet_output(function: Command) -> Command:
+    """Passes `out` and `force`."""
+    file = click.Path(dir_okay=False, path_type=Path)
+    function = click.option("--force", is_flag=True, help="Replace the file if it exists.")(function)
+    return click.option("--out", required=True, type=file, help="The Parquet file to write.")(function)
+
+
+def prepare_output(out: Path, *, may_replace: bool) -> None:
+    if out.exists() and not may_replace:
+        raise InputError(f"{out} exists; add --force to replace it")
+    out.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _gathering(function: Command, options: Sequence[Callable[[Command], Command]]) -> Command:
     def with_log_options(*args: Any, **given: Any) -> Any:
         from newsreel.logs import LogOptions
 
-        options = LogOptions(**{name: given.pop(name) for name in LogOptions.__struct_fields__})
-        return function(*args, log_options=options, **given)
+        values = {name: given.pop(name) for name in names}
+        return function(*args, log_options=LogOptions(**values), **given)
 
-    command: Command = with_log_options
-    for option in reversed(_OPTIONS):
+    command: Command = functools.wraps(function)(with_log_options)
+    earlier = len(getattr(command, "__click_params__", ()))
+    for option in reversed(options):
         command = option(command)
+    names = [each.name for each in vars(command)["__click_params__"][earlier:] if each.name != "logs"]
     return command

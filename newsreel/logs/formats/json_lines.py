@@ -1,6 +1,6 @@
 """The user's own log as JSON Lines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -36,8 +36,8 @@ def keys_of(records: Records) -> list[str]:
     return sorted(keys)
 
 
-def all_columns(records: Records) -> dict[str, pa.Array]:
-    return {key: to_array(member(records, key)) for key in keys_of(records)}
+def all_columns(records: Records, earlier_keys: Iterable[str] = ()) -> dict[str, pa.Array]:
+    return {key: to_array(member(records, key)) for key in sorted({*earlier_keys, *keys_of(records)})}
 
 
 def _recognises(file: LogFile) -> bool:
@@ -64,7 +64,7 @@ def _read(file: LogFile, reading: Reading) -> Iterator[Rows]:
         if records and "time" not in found and not file.of_articles:
             columns.require(sorted(keys), found)
         empty = {column: pa.nulls(len(records), pa.string()) for column in found}
-        yield Rows(empty | picked, lines, partial(all_columns, records))
+        yield Rows(empty | picked, lines, partial(all_columns, records, keys))
     if keys:
         columns.require(sorted(keys), found)
 

@@ -1,0 +1,84 @@
+"""`--config`: a TOML file that holds a command's options, under their names on the command line."""
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import click
+
+from newsreel.errors import InputError
+
+
+def with_config(command: click.Command) -> click.Command:
+    if all(parameter.name != "config" for parameter in command.params):
+        option = click.Option(
+            ["--config"],
+            type=click.Path(exists=True, dir_okay=False, path_type=Path),
+            is_eager=True,
+            expose_value=False,
+            callback=_load,
+            help="A TOML file of options, under these names. The command line overrides it.",
+        )
+        command.params.append(option)
+    return command
+
+
+def _load(context: click.Context, option: click.Parameter, path: Path | None) -> None:
+    """A key at the top serves every command that has that option; a command's own table overrides it."""
+    if path is None:
+        return
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}") from error
+
+    root = context.find_root()
+    assert isinstance(root.command, click.Group)
+    names = root.command.list_commands(root)
+    tables = {name: settings.pop(name) for name in names if isinstance(settings.get(name), dict)}
+    own = _by_key(context.command)
+    if others := [key for key in settings if _plain(key) not in own]:
+        commands = [root.command.get_command(root, name) for name in names]
+        _require_known(others, {key for command in commands if command for key in _by_key(command)}, path)
+    table = tables.get(context.info_name or "", {})
+    _require_known(list(table), set(own), path)
+    context.default_map = {
+        str(own[_plain(key)].name): _as_typed(own[_plain(key)], key, value, path)
+        for key, value in [*settings.items(), *table.items()]
+        if _plain(key) in own
+    }
+
+
+def _plain(key: str) -> str:
+    return key.lstrip("-").replace("_", "-").removesuffix("s")
+
+
+def _by_key(command: click.Command) -> dict[str, click.Parameter]:
+    return {_plain(key): each for each in command.params if each.expose_value for key in each.opts}
+
+
+def _require_known(keys: list[str], known: set[str], path: Path) -> None:
+    for key in keys:
+        if _plain(key) not in known:
+            close = difflib.get_close_matches(key, known, 1)
+            raise InputError(
+                f"{path}: there is no option {key!r}" + (f"; is it {close[0]!r}?" if close else "")
+            )
+
+
+def _as_typed(parameter: click.Parameter, key: str, value: Any, path: Path) -> Any:
+    """The value as typed, so that it passes the same checks. A table stands for NAME=VALUE pairs."""
+    if isinstance(value, dict):
+        value = [f"{name}={each}" for name, yours in value.items() for each in _listed(yours)]
+    repeats = parameter.multiple or parameter.nargs == -1
+    if any(isinstance(each, list | dict) for each in (_listed(value) if repeats else [value])):
+        raise InputError(f"{path}: {key} takes {'a list of plain values' if repeats else 'one value'}")
+    texts = [str(each) for each in _listed(value)]
+    if isinstance(parameter.type, click.Path):
+        texts = [str(path.parent / Path(text).expanduser()) for text in texts]
+    return texts if repeats else texts[0]
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,5 @@
+"""What a log holds: the statistics with which Nanne (2017) introduces plista's."""
+
+from newsreel.describe.statistics import Description, describe
+
+__all__ = ["Description", "describe"]
