@@ -14,6 +14,10 @@ ROUNDED_CAUSE = (
     "a spreadsheet or a float has rounded the {name} id {{}}, so that different ids would merge. "
     "Export the log again with ids as text"
 )
+NESTED = r'^(\{(".*)?\}|\[.*\])$'
+NESTED_CAUSE = (
+    "the {name} id {{}} is a list or an object; name the id in it, as in --column {name}={name}.KEY"
+)
 # pandas writes a column of integers that has gaps as floats.
 WHOLE_FLOAT = r"^(-?\d+)\.0$"
 TOO_LONG = f"the {{name}} id {{{{}}}} is longer than the limit of {MAX_ID_BYTES:,} bytes"
@@ -37,6 +41,8 @@ def read_ids(name: str, values: pa.Array, sieve: Sieve) -> pa.Array:
         broken = to_mask(pc.match_substring(ids, "\n"))
         sieve.reject(broken, f"the {name} id {{}} holds a line break; look for a stray quote", name)
     content = text_bytes(ids)
+    if b"{" in content or b"[" in content:
+        sieve.reject(to_mask(pc.match_substring_regex(ids, NESTED)), NESTED_CAUSE.format(name=name), name)
     if any(mark in content for mark in (b".", b",", b"+")):
         sieve.reject(to_mask(pc.match_substring_regex(ids, ROUNDED)), ROUNDED_CAUSE.format(name=name), name)
         if b".0" in content:

@@ -22,7 +22,7 @@ _GZIP, _ZSTD, _PARQUET, _ZIP = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PAR1", b"PK\x
 # What else lies in a folder of logs: hidden and marker files, papers, embeddings, newsreel's side files.
 _NO_LOG = re.compile(
     r"^[._]|^~\$|^(readme|licen[cs]e)|\.(md|pdf|html|toml|vec|pickle|journal|rejected\.csv)$",
- re.IGNORECASE,
+    re.IGNORECASE,
 )
 
 

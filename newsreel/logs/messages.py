@@ -12,7 +12,7 @@ from newsreel.limits import MAX_ID_BYTES, MAX_KEYWORDS
 from newsreel.logs import orp
 from newsreel.logs.attributes import FLAGS, TOO_MANY_KEYWORDS
 from newsreel.logs.clean import DEFAULT_PUBLISHER, NO_CLICKED, NO_ITEM, NO_PUBLISHER, UNKNOWN_KIND, kind_names
-from newsreel.logs.ids import ROUNDED, ROUNDED_CAUSE, TOO_LONG, WHOLE_FLOAT, article_ids
+from newsreel.logs.ids import NESTED, NESTED_CAUSE, ROUNDED, ROUNDED_CAUSE, TOO_LONG, WHOLE_FLOAT, article_ids
 from newsreel.logs.ledger import quoted
 from newsreel.logs.mapping import ColumnMap
 from newsreel.logs.options import LogOptions
@@ -121,8 +121,9 @@ def _checked(fields: Fields) -> Fields:
             cause = TOO_LONG if "\n" not in text else "the {name} id {{}} holds a line break"
             raise InputError(cause.format(name=name).replace("{}", quoted(text)))
         if text and not text.isalnum():
-            if re.match(ROUNDED, text):
-                raise InputError(ROUNDED_CAUSE.format(name=name).replace("{}", quoted(text)))
+            for pattern, cause in ((ROUNDED, ROUNDED_CAUSE), (NESTED, NESTED_CAUSE)):
+                if re.match(pattern, text):
+                    raise InputError(cause.format(name=name).replace("{}", quoted(text)))
             fields[name] = re.sub(WHOLE_FLOAT, r"\1", text)
     faults = {
         NO_PUBLISHER: "publisher" not in fields,

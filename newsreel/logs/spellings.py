@@ -31,15 +31,15 @@ _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name
 
 _YEAR, _MONTH, _DAY = r"(?P<year>\d{4})", r"(?P<month>\d\d?)", r"(?P<day>\d\d?)"
 _ANY_YEAR = r"(?P<year>\d{4}|\d\d)"
-_NAME = r"(?P<name>\pL{3,9})\.?"
+_NAME = r"(?P<name>[a-zä]{3,9})\.?"
 _ORDINAL = r"(?:st|nd|rd|th|\.)?"
-_WEEKDAY = r"(?:\pL{2,10}\.?,? +)?"
+_WEEKDAY = r"(?:[a-z]{2,10}\.?,? +)?"
 _HALF = r"(?P<half>[ap])\.?m\.?"
 _ZONE = r"(?P<zone>z|utc|gmt|cest|cet|mesz|mez|(?:utc|gmt)?[+-]\d\d?(?::?\d\d)?)"
 _NAMED_OFFSETS = {"z": 0, "utc": 0, "gmt": 0, "cet": 60, "mez": 60, "cest": 120, "mesz": 120}
 _HOUR, _MINUTE, _SECOND = r"(?P<hour>\d\d?)", r"(?P<minute>\d\d)", r"(?P<second>\d\d)"
 _FRACTION = r"(?P<fraction>\d{1,9})"
-_CLOCK = rf"{_HOUR}[:.]{_MINUTE}(?:[:.]{_SECOND}(?:[.,]{_FRACTION})?)?\pZ*(?:{_HALF}|uhr)? *{_ZONE}?"
+_CLOCK = rf"{_HOUR}[:.]{_MINUTE}(?:[:.]{_SECOND}(?:[.,]{_FRACTION})?)?[ \x{{a0}}\x{{202f}}]*(?:{_HALF}|uhr)? *{_ZONE}?"
 _THEN_CLOCK = rf"(?:(?:t|:|,? +(?:at |um )?){_CLOCK})?"
 _LAYOUTS = (
     rf"{_YEAR}[-/.]{_MONTH}[-/.]{_DAY}{_THEN_CLOCK}",
@@ -51,7 +51,7 @@ _LAYOUTS = (
     rf"{_WEEKDAY}{_NAME} +{_DAY} {_CLOCK} +{_YEAR}",
     rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)[t ](?P<hour>\d\d):?{_MINUTE}:?{_SECOND}(?:\.{_FRACTION})?{_ZONE}?",
 )
-_EITHER_ORDER = rf"^\s*{_WEEKDAY}(?P<left>\d\d?)[-/](?P<right>\d\d?)[-/]"
+_EITHER_ORDER = rf"(?i)^\s*{_WEEKDAY}(?P<left>\d\d?)[-/](?P<right>\d\d?)[-/]"
 _DIRECTIVES = {
     "%Y": _YEAR,
     "%y": r"(?P<year>\d\d)",
@@ -59,8 +59,8 @@ _DIRECTIVES = {
     "%b": _NAME,
     "%B": _NAME,
     "%d": _DAY,
-    "%a": r"\pL+",
-    "%A": r"\pL+",
+    "%a": r"[a-z]+",
+    "%A": r"[a-z]+",
     "%H": _HOUR,
     "%I": _HOUR,
     "%p": _HALF,
@@ -94,8 +94,11 @@ class Spelling:
         count = len(text)
         moments = Moments(np.zeros(count, np.int64), np.zeros(count, bool), np.zeros(count, bool))
         unread = np.arange(count)
+        text = pc.utf8_lower(text)
         for layout in self._layouts:
-            found = pc.extract_regex(pc.utf8_lower(text), f"^{layout}$")
+            if not len(text):
+                break
+            found = pc.extract_regex(text, f"^{layout}$")
             matched = to_mask(found.is_valid())
             if matched.any():
                 found = found.filter(matched)

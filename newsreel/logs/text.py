@@ -86,7 +86,9 @@ def decode_lines(
 def _whole_lines(file: LogFile) -> Iterator[bytes]:
     rest = b""
     # Unpacking releases the GIL, so the next block is unpacked while this one is parsed.
-    with file.open_text() as stream, ThreadPoolExecutor(1) as pool:
+    # The thread ends with its pool. Joining it here could deadlock when the collector closes this generator.
+    pool = ThreadPoolExecutor(1)
+    with file.open_text() as stream:
         ahead = pool.submit(stream.read, BLOCK_BYTES)
         while len(rest) <= MAX_LINE_BYTES and (piece := ahead.result()):
             ahead = pool.submit(stream.read, BLOCK_BYTES)

@@ -146,6 +146,8 @@ def _from_timestamps(values: pa.Array) -> Moments:
 
 def _from_integers(values: pa.Array) -> Moments:
     ticks = np.asarray(values.cast(pa.int64()).fill_null(0))
+    if len(ticks) and 2 * 10**9 < ticks.min() <= ticks.max() < 2.04 * 10**9 and (ticks % 100 < 24).all():
+        raise InputError(f"times such as {ticks[0]} look like a date and an hour; add --time-format %Y%m%d%H")
     # Seconds, milliseconds, microseconds and nanoseconds are told apart by size.
     sizes = [ticks < 10**11, ticks < 10**14, ticks < 10**17]
     millis = np.select(sizes, [ticks * 1000, ticks, ticks // 1000], ticks // 1_000_000)

@@ -1,0 +1,113 @@
+import json
+from datetime import datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from newsreel.logs import open_log
+from tests.logs.reading import NOON, column, read, refusal, utc
+
+AT_NOON = datetime(2023, 10, 13, 12)
+
+
+def brief(rows, *names):
+    return [(row["kind"], *(row.get(name) for name in names)) for row in rows]
+
+
+def test_globo_with_its_articles(save):
+    header = "user_id,session_id,click_article_id,click_timestamp,click_region\n"
+    save(header + f"0,1,5,{NOON},20\n", "globo/clicks/clicks_hour_000.csv")
+    save(header, "globo/clicks/clicks_hour_001.csv")
+    articles = "article_id,category_id,created_at_ts,publisher_id,words_count\n" + f"5,0,{NOON - 1},0,168\n"
+    path = save(articles, "globo/articles_metadata.csv")
+    assert read(path.parent) == [
+        {"time": NOON - 1, "kind": "item", "publisher": "globo", "item": "5", "category": "0"},
+        {"time": NOON, "kind": "view", "publisher": "globo", "user": "0", "item": "5", "geo": "20"},
+    ]
+    assert read(path.parent / "clicks", articles=(str(path),)) == read(path.parent)
+    assert "articles only" in refusal(path)
+
+
+def test_ebnerd(tmp_path):
+    files = {
+        "behaviors": {
+            "impression_time": [AT_NOON] * 2,
+            "user_id": [1, 2],
+            "article_id": [None, 7],
+            "article_ids_clicked": [[9, 8, 9], [9]],
+            "total_inviews": [1, 1],
+        },
+        "history": {"user_id": [1], "impression_time_fixed": [[AT_NOON] * 2], "article_id_fixed": [[3, 4]]},
+        "articles": {
+            "article_id": [7],
+            "published_time": [AT_NOON],
+            "subtitle": ["Mål"],
+            "category_str": ["sport"],
+            "topics": [["Fodbold", "Sport"]],
+        },
+    }
+    for name, columns in files.items():
+        pq.write_table(pa.table(columns), tmp_path / f"{name}.parquet")
+    rows = read(tmp_path, timezone="Europe/Copenhagen")
+    assert brief(rows, "user", "item", "clicked") == [
+        ("item", None, "7", None),
+        ("view", "1", None, None),
+        ("click", "1", None, "9"),
+        ("click", "1", None, "8"),
+        ("view", "2", "7", None),
+        ("click", "2", "7", "9"),
+    ]
+    assert {row["time"] for row in rows} == {NOON}
+    assert brief(rows[:1], "text", "category", "keywords") == [("item", "Mål", "sport", "Fodbold|Sport")]
+    assert column("item", tmp_path / "history.parquet") == ["3", "4"]
+
+
+def test_adressa(save):
+    view = {
+        "eventId": 1,
+        "time": NOON // 1000,
+        "userId": "cx:1",
+        "url": "http://news.example/x",
+        "city": "oslo",
+    }
+    article = view | {"id": "ab", "keywords": "E6,brann", "publishtime": "2023-10-13T08:00:00.000Z"}
+    records = [view, article, article, view | {"id": "cd", "publishtime": "never"}]
+    rows = read(save("\n\n".join(map(json.dumps, records)), "20231013"))
+    assert brief(rows, "time", "item", "geo", "keywords") == [
+        ("item", utc("2023-10-13 08:00"), "ab", None, "E6|brann"),
+        ("view", NOON, None, "oslo", None),
+        ("view", NOON, "ab", "oslo", "E6|brann"),
+        ("view", NOON, "ab", "oslo", "E6|brann"),
+        ("item", NOON, "cd", None, None),
+        ("view", NOON, "cd", "oslo", None),
+    ]
+
+
+def test_mind(save):
+    save(
+        "1\tU1\t11/10/2019 1:05:58 PM\tN7 N8\tN1-1 N2-0\n2\tU2\t11/10/2019 9:00:00 AM\t\tN1-0 N3-1\n",
+        "m/behaviors.tsv",
+    )
+    news = 'N2\tsports\tgolf\t"Quoted\t\thttps://news.example/2\t[{"Label": "Tiger Woods"}]\t[]\n'
+    news += "N9\ta\tb\tc\td\te\t[]\t[]\n"
+    rows = read(save(news, "m/news.tsv").parent)
+    morning, afternoon = utc("2019-11-10 09:00"), utc("2019-11-10 13:05:58")
+    assert brief(rows, "time", "item", "clicked") == [
+        ("item", morning, "N1", None),
+        ("item", morning, "N3", None),
+        ("view", morning, None, None),
+        ("click", morning, None, "N3"),
+        ("item", afternoon, "N2", None),
+        ("item", afternoon, "N2", None),
+        ("view", afternoon, None, None),
+        ("click", afternoon, None, "N1"),
+    ]
+    assert brief(rows[4:5], "title", "category", "keywords") == [("item", '"Quoted', "sports", "Tiger Woods")]
+
+
+def test_the_real_logs(shared):
+    totals = {"globo": (901_032, 0, 0), "ebnerd": (24_724, 24_829, 0), "adressa": (6, 0, 2)}
+    for name, counts in totals.items():
+        with open_log(shared / "data" / name) as log:
+            assert tuple(log.kinds.values()) == (*counts, 0)
+            assert list(log.publishers) == [name]

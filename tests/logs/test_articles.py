@@ -1,0 +1,49 @@
+from newsreel.logs import LogOptions, open_log
+from tests.logs.reading import NOON, notices, read, refusal, table, utc
+
+MAPPING = {"item": "URL", "time": "Published", "title": "Headline"}
+ARTICLES = "URL;Published;Headline\n/a?utm_source=x;12.10.2023 08:00;Früh\n/b;;Ohne Datum\n/never;;Nie\n"
+
+
+def brief(rows):
+    return [(row["kind"], row["publisher"], row.get("item"), row["time"]) for row in rows]
+
+
+def test_an_article_comes_at_its_time_or_just_before_its_first_view(save):
+    log = table(time=[NOON] * 4, item=["/a", "/c", "/b", "/b"], publisher=["p"] * 4)
+    options = {"articles": (str(save(ARTICLES)),), "article_columns": MAPPING}
+    rows = read(log, **options)
+    assert brief(rows) == [
+        ("item", "p", "/a", utc("2023-10-12 08:00")),
+        ("view", "p", "/a", NOON),
+        ("view", "p", "/c", NOON),
+        ("item", "p", "/b", NOON),
+        ("view", "p", "/b", NOON),
+        ("view", "p", "/b", NOON),
+    ]
+    assert [row["title"] for row in rows if "title" in row] == ["Früh", "Ohne Datum"]
+    with open_log(log, LogOptions(**options)) as opened:
+        assert opened.inputs["articles"] == {"viewed": 3, "matched": 2}
+        assert "The articles match 2 of the 3 pages viewed." in opened.notices
+    assert read(log, start="2023-10-13", **options) == rows
+
+
+def test_an_article_without_a_publisher_goes_to_each_that_has_its_page(save):
+    log = table(item=["a", "a", "b"], publisher=["p", "q", "q"])
+    rows = read(log, articles=(str(save("item,title\na,A\nb,B\nc,C\n")),))
+    assert [row[1:3] for row in brief(rows) if row[0] == "item"] == [("p", "a"), ("q", "a"), ("q", "b")]
+
+
+def test_ids_that_do_not_match_are_shown(save):
+    found = notices(table(item=["/a/1"]), articles=(str(save("item,title\n1,A\n")),))
+    assert "match 0 of the 1" in found
+    assert "the log has '/a/1' and the articles have '1'" in found
+
+
+def test_the_articles_have_a_mapping_of_their_own(save):
+    log = table(page=["a"])
+    assert "--article-column item=NAME" in refusal(
+        log, columns={"item": "page"}, articles=(str(save(ARTICLES)),)
+    )
+    dated = str(save("item,time\na,01/02/2023\n"))
+    assert "--article-time-format day-first" in refusal(log, columns={"item": "page"}, articles=(dated,))
