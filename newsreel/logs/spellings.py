@@ -39,7 +39,8 @@ _ZONE = r"(?P<zone>z|utc|gmt|cest|cet|mesz|mez|(?:utc|gmt)?[+-]\d\d?(?::?\d\d)?)
 _NAMED_OFFSETS = {"z": 0, "utc": 0, "gmt": 0, "cet": 60, "mez": 60, "cest": 120, "mesz": 120}
 _HOUR, _MINUTE, _SECOND = r"(?P<hour>\d\d?)", r"(?P<minute>\d\d)", r"(?P<second>\d\d)"
 _FRACTION = r"(?P<fraction>\d{1,9})"
-_CLOCK = rf"{_HOUR}[:.]{_MINUTE}(?:[:.]{_SECOND}(?:[.,]{_FRACTION})?)?[ \x{{a0}}\x{{202f}}]*(?:{_HALF}|uhr)? *{_ZONE}?"
+_SUFFIX = rf"[ \x{{a0}}\x{{202f}}]*(?:{_HALF}|uhr)? *{_ZONE}?"
+_CLOCK = rf"{_HOUR}[:.]{_MINUTE}(?:[:.]{_SECOND}(?:[.,]{_FRACTION})?)?{_SUFFIX}"
 _THEN_CLOCK = rf"(?:(?:t|:|,? +(?:at |um )?){_CLOCK})?"
 _LAYOUTS = (
     rf"{_YEAR}[-/.]{_MONTH}[-/.]{_DAY}{_THEN_CLOCK}",
