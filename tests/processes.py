@@ -1,13 +1,17 @@
 """Running `newsreel` as a user does, in a process of its own."""
 
+import re
 import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
+
+from newsreel_metrics.series import CLOCK
 
 PATIENCE = 240
 
@@ -24,6 +28,18 @@ def has_ended(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() == psutil.STATUS_ZOMBIE or not process.is_running()
     return True
+
+
+def scrape(port):
+    with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics") as reply:
+        return reply.read().decode()
+    return ""
+
+
+def scored_clock(port):
+    """The log's clock in a replay's metrics, in epoch seconds, or 0 before there is one."""
+    clock = re.search(rf"^{CLOCK.name}\{{.*\}} (\S+)$", scrape(port), re.MULTILINE)
+    return float(clock[1]) if clock else 0
 
 
 class Newsreel:

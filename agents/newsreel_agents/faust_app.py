@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import faust
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 from faust.app.base import BootStrategy
+from faust.assignor import PartitionAssignor
 from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
@@ -20,6 +21,16 @@ from newsreel_broker.runs import Run
 from newsreel_broker.security import Security
 
 Offsets = Mapping[tuple[str, int], int]
+
+
+class Share(NamedTuple):
+    """A fixed part of the partitions, for a worker that is alone in a consumer group.
+
+    That is how the embedded broker gets several workers: its rebalances take seconds, and may never settle.
+    """
+
+    place: int
+    workers: int
 
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
@@ -57,6 +68,15 @@ class _WithoutProducer(BootStrategy):
     enable_kafka_producer = False
 
 
+class _Assignor(PartitionAssignor):
+    def _protocol_assignments(self, assignments: Any, *rest: Any, **named: Any) -> Any:
+        if share := cast(RunApp, self.app).share:
+            for assignment in assignments.values():
+                for partitions in assignment.actives.values():
+                    partitions[:] = [one for one in partitions if one % share.workers == share.place]
+        return super()._protocol_assignments(assignments, *rest, **named)
+
+
 def _credentials(security: Security) -> CredentialsT | None:
     context = security.ssl_context()
     if not security.protocol.startswith("SASL"):
@@ -75,18 +95,24 @@ class RunApp(faust.App):
     BootStrategy = _WithoutProducer
 
     def __init__(
-        self, cluster: Cluster, run: Run, group: int, on_seek: Callable[[], Awaitable[None]]
+        self,
+        cluster: Cluster,
+        run: Run,
+        group: int,
+        share: Share | None,
+        on_seek: Callable[[], Awaitable[None]],
     ) -> None:
         self.fetch_wait_ms = fetch_wait_ms(embedded=run.embedded, live=run.live)
+        self.share = share
         self.on_seek = on_seek
         super().__init__(
-            run.consumer_group(group),
+            run.consumer_group(group) + (f"-{share.place}" if share else ""),
             broker=[f"kafka://{address}" for address in cluster.address.split(",")],
             broker_credentials=_credentials(cluster.security),
             broker_client_id="newsreel",
-            broker_session_timeout=6,
+            broker_session_timeout=25 if share else 6,
             broker_heartbeat_interval=0.5,
-            broker_rebalance_timeout=6 if run.embedded else 20,
+            broker_rebalance_timeout=25,
             broker_request_timeout=30,
             consumer_max_fetch_size=4 << 20,
             consumer_auto_offset_reset="earliest",
@@ -101,6 +127,7 @@ class RunApp(faust.App):
             topic_disable_leader=True,
             topic_partitions=run.partitions,
             web_enabled=False,
+            PartitionAssignor=_Assignor,
             TableManager=_Tables,
         )
 

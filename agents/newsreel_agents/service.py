@@ -4,13 +4,12 @@ import asyncio
 import logging
 import sys
 
+from newsreel_agents.faust_app import RunApp
 from newsreel_agents.worker import Worker, WorkerOptions
 from newsreel_broker.cluster import Cluster
 from newsreel_broker.control import Control
 from newsreel_broker.runs import Run
 from newsreel_metrics.scores import ScoreMetrics
-
-__all__ = ["WorkerOptions", "run_worker"]
 
 
 def run_worker(
@@ -25,7 +24,7 @@ def run_worker(
     Faust's threads are left running, so the caller ends the process with `os._exit`.
     """
     # These report every retry of every request. What they cannot recover from is raised.
-    for name in ("faust", "mode", "aiokafka", "asyncio"):
+    for name in ("faust", "mode", "aiokafka", "asyncio", RunApp.__module__):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     # The engine's thread must not keep the event loop, and so every reply, waiting for the default 5 ms.
     sys.setswitchinterval(0.001)

@@ -17,7 +17,7 @@ from newsreel.errors import NewsreelError
 from newsreel_agents.agent import Agent
 from newsreel_agents.checkpoints import Table
 from newsreel_agents.evaluator import EvaluatorStage
-from newsreel_agents.faust_app import Offsets, RunApp
+from newsreel_agents.faust_app import Offsets, RunApp, Share
 from newsreel_agents.inbox import Bookmark
 from newsreel_agents.recommender import RecommenderStage
 from newsreel_agents.stage import Context
@@ -42,6 +42,7 @@ class WorkerOptions:
     # None allows any.
     allowed_plugins: Collection[str] | None
     checkpoint_seconds: float
+    share: Share | None = None
 
 
 def worker_name() -> str:
@@ -58,7 +59,7 @@ class Worker:
         self._settings = run.group_settings(options.group)
         self._sender = Sender(cluster, run.token)
         self._context = context = Context(run, options.group, self._sender)
-        self._app = app = RunApp(cluster, run, options.group, self._seek)
+        self._app = app = RunApp(cluster, run, options.group, options.share, self._seek)
         self._watch = Watch(cluster, run, options.group, app)
         self._table = app.Table(
             "state",
@@ -179,7 +180,7 @@ class Worker:
             partitions={
                 n: holdings[n].stage.reached if n in holdings else Reached() for n in self._app.assigned
             },
-            generation=self._generation if self._generation == self._app.consumer_generation_id else None,
+            ready=self._generation == self._app.consumer_generation_id,
             foreign=sum(agent.unpacker.foreign for agent in self._agents),
             memory_bytes=resident_memory(),
             seconds=dict(seconds),

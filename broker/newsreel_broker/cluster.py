@@ -19,6 +19,8 @@ from newsreel_broker.security import Security, read_security
 
 CONNECT_SECONDS: Final = 10
 REQUEST_SECONDS: Final = 30
+# How long a replay under way waits for a broker that has gone.
+BROKER_PATIENCE: Final = 300
 
 # librdkafka's own log repeats itself many times a second. What matters in it arrives as errors too.
 _client_log = logging.getLogger("librdkafka")

@@ -84,8 +84,8 @@ class Alive(Message, frozen=True):
     group: int
     # The partitions that it holds, with how far its recommender agent is in each.
     partitions: dict[int, Reached]
-    # Of the consumer group. None while the worker is joining or recovering.
-    generation: int | None
+    # Not while it is compiling, joining or recovering.
+    ready: bool
     foreign: int
     memory_bytes: int
     # Spent in each recommender so far.

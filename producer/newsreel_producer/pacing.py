@@ -51,37 +51,47 @@ class Pacer:
             whole.extend(times_of(events))
         self._length = whole.end
         self._schedule = Schedule(speed)
-        # The clock's reading and the place in the schedule when playing began.
-        self._start: tuple[float, float] | None = None
-        self._played = 0.0
+        # Where in the schedule playing began, and the clock's reading for the schedule's zero.
+        self._began = 0.0
+        self._origin: float | None = None
+        # When the last event that was handed out was due.
+        self.played = 0.0
+        # Of the scores, since a fast writer says nothing about the agents.
         self.seconds_behind = 0.0
 
     @property
     def seconds_left(self) -> float:
-        return max(self._length - self._played, 0)
+        return max(self._length - (self._now() - self.seconds_behind), 0)
 
     @property
     def speed_reached(self) -> float | None:
-        if self._start is None or self._played <= self._start[1]:
-            return None
-        played = self._played - self._start[1]
-        return self.speed * played / (played + self.seconds_behind)
+        elapsed = self._now() - self._began
+        return self.speed * max(1 - self.seconds_behind / elapsed, 0) if elapsed > 1 else None
+
+    def note_scored(self, due: float) -> None:
+        self.seconds_behind = max(self._now() - max(due, self._began), 0)
+
+    def note_waiting(self, due: float) -> None:
+        self.seconds_behind = max(self._now() - max(due, self._began), self.seconds_behind)
 
     def skip(self, events: pa.RecordBatch) -> None:
         """Pass over events that an earlier producer has played."""
-        self._played = float(self._schedule.extend(times_of(events))[-1])
+        self._began = self.played = float(self._schedule.extend(times_of(events))[-1])
 
     def play(self, events: pa.RecordBatch, wait: Callable[[float], None]) -> Iterator[pa.RecordBatch]:
         """Yield the events in slices, each when it is due. `wait` takes at most the seconds given."""
         due = self._schedule.extend(times_of(events))
-        self._start = self._start or (self._clock(), float(due[0]))
-        origin = self._start[0] - self._start[1]
+        if self._origin is None:
+            self._origin = self._clock() - self._began
         first = 0
         while first < len(due):
             last_of_tick = due[np.searchsorted(due, due[first] + _TICK, "right") - 1]
-            while (now := self._clock() - origin) < last_of_tick:
+            while (now := self._now()) < last_of_tick:
                 wait(last_of_tick - now)
             stop = int(np.searchsorted(due, now, "right"))
+            self.played = float(due[stop - 1])
             yield events.slice(first, stop - first)
-            first, self._played = stop, float(due[stop - 1])
-            self.seconds_behind = max(self._clock() - origin - self._played, 0)
+            first = stop
+
+    def _now(self) -> float:
+        return self._began if self._origin is None else self._clock() - self._origin

@@ -36,6 +36,8 @@ class _Slice:
     windows: dict[int, WindowId]
     clock: int
     events_done: int
+    # When it was due, in the pacer's seconds.
+    due: float
 
 
 class Replay:
@@ -64,9 +66,9 @@ class Replay:
         self._check_at = 0.0
         self._noted: set[str] = set()
 
-    def run(self, workers: int) -> None:
-        """Publishing starts once this many workers have joined, and they have said how far they are."""
-        applied = self._await_workers(workers)
+    def run(self) -> None:
+        """Publishing starts once every partition has a worker, and they have said how far they are."""
+        applied = self._await_workers()
         done_before = 0
         for batch in self._plan.batches():
             done, rows = self._plan.events_done, 0
@@ -78,17 +80,16 @@ class Replay:
                 self._on_sent(events)
                 rows += events.num_rows
                 events_done = done_before + (done - done_before) * rows // batch.num_rows
-                self._unscored.append(_Slice(windows, int(times_of(events)[-1]), events_done))
+                due = self._pacer.played if self._pacer else 0
+                self._unscored.append(_Slice(windows, int(times_of(events)[-1]), events_done, due))
                 self._wait(0)
             done_before = done
         self._publisher.drain()
         self._report_progress()
 
-    def _await_workers(self, workers: int) -> list[int]:
+    def _await_workers(self) -> list[int]:
         partitions, opening = range(self._writer.run.partitions), (self._writer.epoch, 0)
-        while any(self._feed.scored(partition).window < opening for partition in partitions) or (
-            workers > 1 and not self._feed.roster.settled(workers)
-        ):
+        while any(self._feed.scored(partition).window < opening for partition in partitions):
             self._wait()
         applied = [self._feed.scored(partition).position for partition in partitions]
         if max(applied) >= 0:
@@ -133,6 +134,10 @@ class Replay:
             for partition, window in self._unscored[0].windows.items()
         ):
             self._scored = self._unscored.popleft()
+            if self._pacer:
+                self._pacer.note_scored(self._scored.due)
+        if self._pacer and self._unscored:
+            self._pacer.note_waiting(self._unscored[0].due)
         self._feed.report_lag(self._writer)
         if self._scored is None:
             return

@@ -4,13 +4,12 @@ import time
 from typing import Final
 
 from newsreel.errors import NewsreelError
-from newsreel_broker.cluster import BrokerError, Cluster
+from newsreel_broker.cluster import BROKER_PATIENCE, BrokerError, Cluster
 from newsreel_broker.messages import Alive, Reached, Tick
 from newsreel_broker.runs import SCORES, Run
 from newsreel_broker.sender import Sender
 
 WORKER_PATIENCE: Final = 45.0
-BROKER_PATIENCE: Final = 300.0
 _TICK_SECONDS: Final = 1.0
 
 
@@ -25,7 +24,7 @@ class Roster:
         self._tick_sent: float | None = None
         self._tick_received = time.monotonic()
         self._broker_clock = 0.0
-        self._workers: dict[str, Alive] = {}
+        self._foreign: dict[str, int] = {}
         # By group and partition: when its worker was last heard, on that clock, and how far it was.
         self._heard = {
             (group, partition): (0.0, Reached())
@@ -35,7 +34,7 @@ class Roster:
 
     @property
     def foreign(self) -> int:
-        return sum(alive.foreign for alive in self._workers.values())
+        return sum(self._foreign.values())
 
     @property
     def broker_silence(self) -> float:
@@ -47,12 +46,6 @@ class Roster:
 
     def answered(self, group: int, partition: int) -> Reached:
         return self._heard[group, partition][1]
-
-    def settled(self, workers: int) -> bool:
-        """Whether this many workers have joined, so that no partition is about to move."""
-        generations = {(alive.group, alive.generation) for alive in self._workers.values()}
-        agreed = len(generations) == self._run.groups and all(one is not None for _, one in generations)
-        return agreed and len(self._workers) >= workers
 
     def absence(self) -> NewsreelError | None:
         if self.broker_silence > BROKER_PATIENCE:
@@ -85,9 +78,9 @@ class Roster:
         self._tick_sent, self._tick_received = None, now
 
     def receive_heartbeat(self, alive: Alive) -> None:
-        self._workers[alive.worker] = alive
+        self._foreign[alive.worker] = alive.foreign
         # One that is still starting may get any partition.
-        for partition in range(self._run.partitions) if alive.generation is None else alive.partitions:
+        for partition in alive.partitions if alive.ready else range(self._run.partitions):
             reached = alive.partitions.get(partition, self.answered(alive.group, partition))
             self._heard[alive.group, partition] = self._broker_clock, reached
 

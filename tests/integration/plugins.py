@@ -1,6 +1,7 @@
 """Plug-ins whose lists depend on all that they have learned, so that any lost or repeated event shows."""
 
 import json
+import time
 from collections import Counter
 from itertools import islice
 
@@ -31,3 +32,9 @@ class Saving(Forgetful):
 class Broken(Forgetful):
     def recommend(self, request):
         raise ZeroDivisionError("no reader likes this")
+
+
+class Slow(Forgetful):
+    def recommend(self, request):
+        time.sleep(0.01)
+        return []

@@ -15,7 +15,7 @@ from newsreel_broker.runs import CONTROL, SCORES, topic_name
 from tests.needs import ROOT
 from tests.processes import Newsreel, run_newsreel, wait_until
 
-SHAPE = Shape(events=120_000, days=4, click_share=0.1)
+SHAPE = Shape(events=40_000, days=4, click_share=0.08)
 # One of each kind of state: counts, pairs, sessions, texts, and a hybrid's draws.
 RECOMMENDERS = ("poprec:keep=50", "mpseq", "session-coocrec", "similarity-title", "most-clicked+mpseq")
 

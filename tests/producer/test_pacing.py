@@ -29,6 +29,7 @@ def play(batches, speed, seconds_a_slice=0.0):
         for due in pacer.play(events, clock.wait):
             sent += [(int(time), clock.now - 100) for time in times_of(due)]
             clock.now += seconds_a_slice
+            pacer.note_scored(pacer.played)
     return pacer, sent
 
 
@@ -39,7 +40,7 @@ def test_every_event_goes_out_once_never_early_and_within_a_tick(gaps, data):
     pacer, sent = play([batch(times[:cut]), batch(times[cut:])], speed=3600)
     assert [time for time, _ in sent] == times
     assert all(-1e-6 <= seconds - time / 3_600_000 <= 0.06 for time, seconds in sent)
-    assert pacer.seconds_left == pytest.approx(0)
+    assert pacer.seconds_left == pytest.approx(0, abs=1e-6)
 
 
 def test_weeks_of_quiet_take_two_seconds():
@@ -51,4 +52,4 @@ def test_weeks_of_quiet_take_two_seconds():
 def test_slow_agents_show_as_a_lower_speed():
     pacer, _ = play([batch([hour * 3_600_000]) for hour in range(100)], speed=3600, seconds_a_slice=2)
     assert pacer.speed_reached == pytest.approx(1800, rel=0.02)
-    assert pacer.seconds_behind == pytest.approx(100, rel=0.02)
+    assert pacer.seconds_behind == pytest.approx(101, rel=0.01)

@@ -70,9 +70,9 @@ def _work(
     check_name(run_name)
     cluster.topics()
 
-    from newsreel_agents.service import WorkerOptions, run_worker
+    from newsreel_agents.service import run_worker
     from newsreel_agents.watch import StuckError
-    from newsreel_agents.worker import worker_name
+    from newsreel_agents.worker import WorkerOptions, worker_name
     from newsreel_metrics.exporter import export
     from newsreel_metrics.pipeline import PipelineMetrics
     from newsreel_metrics.scores import ScoreMetrics
@@ -87,6 +87,8 @@ def _work(
     with export(scores, pipeline, port=metrics_port, host=metrics_host, linger=linger):
         try:
             run_worker(cluster, run, options, control, scores)
+        except InputError as error:
+            raise InputError(f"{error} (--allow-plugin)") from error
         except StuckError as error:
             logger.warning("Starting again once the broker answers, since %s.", error)
             cluster.topics(seconds=float("inf"))

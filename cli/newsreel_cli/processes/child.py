@@ -12,8 +12,6 @@ import msgspec
 from newsreel.errors import NewsreelError
 from newsreel_cli.processes.children import TRY_AGAIN, Job
 
-_BROKER_PATIENCE = 300
-
 
 def _follow_parent(first_line: Future[bytes]) -> None:
     with os.fdopen(os.dup(sys.stdin.fileno()), "rb") as pipe:
@@ -30,16 +28,19 @@ def main() -> int:
     first_line: Future[bytes] = Future()
     threading.Thread(target=_follow_parent, args=[first_line], daemon=True).start()
 
-    from newsreel_agents.service import WorkerOptions, run_worker
+    from newsreel_agents.faust_app import Share
+    from newsreel_agents.service import run_worker
     from newsreel_agents.watch import StuckError
-    from newsreel_broker.cluster import Cluster
+    from newsreel_agents.worker import WorkerOptions
+    from newsreel_broker.cluster import BROKER_PATIENCE, Cluster
 
     logging.basicConfig(format="%(message)s")
     job = msgspec.json.decode(first_line.result(), type=Job)
     try:
         cluster = Cluster(job.address, Path(job.config_file) if job.config_file else None)
-        cluster.topics(_BROKER_PATIENCE)
-        run_worker(cluster, job.run, WorkerOptions(job.group, None, job.checkpoint_seconds))
+        cluster.topics(BROKER_PATIENCE)
+        share = Share(*job.share) if job.run.embedded else None
+        run_worker(cluster, job.run, WorkerOptions(job.group, None, job.checkpoint_seconds, share))
     except (NewsreelError, OSError) as error:
         print(" ".join(str(error).splitlines())[:4000], file=last_words, flush=True)
         return TRY_AGAIN if isinstance(error, StuckError) else 1

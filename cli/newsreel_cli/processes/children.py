@@ -34,6 +34,8 @@ class Job(msgspec.Struct, frozen=True):
     config_file: str | None
     run: Run
     group: int
+    # Its place among the workers of its group, and their number.
+    share: tuple[int, int]
     checkpoint_seconds: float
 
 
@@ -105,7 +107,9 @@ class Workers:
         self._children += [_Child() for _ in range(len(self), run.groups)]
         config_file = str(cluster.config_file) if cluster.config_file else None
         for number, child in enumerate(self._children):
-            self._jobs.append(Job(cluster.address, config_file, run, number % run.groups, checkpoint_seconds))
+            place, group = divmod(number, run.groups)
+            share = place, len(self._children[group :: run.groups])
+            self._jobs.append(Job(cluster.address, config_file, run, group, share, checkpoint_seconds))
             child.give(self._jobs[number])
 
     def check(self) -> None:

@@ -1,5 +1,6 @@
 """Running a plan over Kafka: what `replay`, `produce`, `demo` and `experiment --broker` share."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,9 @@ def open_kafka(options: KafkaOptions) -> Iterator[KafkaSession]:
     groups = options.groups or 1
     if options.workers and options.workers < groups:
         raise InputError(f"{groups} groups need at least {groups} workers, not {options.workers}")
+    # A service manager's request to stop keeps the finished days too.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     count = groups if options.workers is None else options.workers
     with Workers(count) as workers, open_cluster(options.broker, options.kafka_config) as cluster:
         yield KafkaSession(cluster, workers, options)

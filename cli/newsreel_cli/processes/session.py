@@ -95,8 +95,7 @@ class KafkaSession:
                 on_progress=report,
                 check=workers.check,
             )
-            # A partition cannot move on the embedded broker, so there all the workers must have joined.
-            replay.run(workers=len(workers) if run.embedded else 1)
+            replay.run()
             workers.stop(save=False)
             writer.finish()
         self._facts["foreign_messages"] = feed.foreign
