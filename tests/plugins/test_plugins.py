@@ -62,7 +62,7 @@ def test_a_plug_in_of_most_clicked_scores_exactly_as_the_built_in(events, feedba
     built_in = run_engine(
         renamed, Settings(recommenders=("most-clicked",), save_lists=True, feedback=feedback, k=3)
     )
-    assert list(lists.values()) == list(built_in[0].values())
+    assert lists == {(position, "mine"): listed for (position, _), listed in built_in[0].items()}
     assert replies == built_in[1]
     assert board.daily().drop_columns("recommender") == built_in[2].daily().drop_columns("recommender")
 
