@@ -29,7 +29,7 @@ _ENTITY_LABELS = frozenset(
 _REMEMBERED_TEXTS = 4096
 
 
-def _clean(text: str) -> str:
+def clean(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\N{SOFT HYPHEN}", ""))
 
 
@@ -53,7 +53,7 @@ def stems(language: str) -> Analyser:
 
     @functools.lru_cache(_REMEMBERED_TEXTS)
     def analyse(text: str) -> Mapping[str, float]:
-        words = [word for word in map(str.lower, _WORD.findall(_clean(text))) if word not in stop_words]
+        words = [word for word in map(str.lower, _WORD.findall(clean(text))) if word not in stop_words]
         with lock:
             return Counter(stemmer.stemWords(words))
 
@@ -80,7 +80,7 @@ def entities(model: str) -> Analyser:
     @functools.lru_cache(_REMEMBERED_TEXTS)
     def analyse(text: str) -> Mapping[str, float]:
         with lock:
-            found = pipeline(_clean(text)[: pipeline.max_length]).ents
+            found = pipeline(clean(text)[: pipeline.max_length]).ents
         return Counter(entity.text.lower() for entity in found if entity.label_ in _ENTITY_LABELS)
 
     return analyse

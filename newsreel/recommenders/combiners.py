@@ -122,9 +122,12 @@ class Combined(Model[Any]):
         self.state = self._join(first.state, second.state, self._candidates, self._asked)
 
 
+Seed = Annotated[int, Meta(description="of the draws")]
+
+
 class Greedy(Options):
     epsilon: Annotated[float, Meta(ge=0, le=1, description="the chance that a place explores")] = 0.2
-    seed: Annotated[int, Meta(description="of the draws")] = 0
+    seed: Seed = 0
 
 
 class GreedyPruning(Greedy):

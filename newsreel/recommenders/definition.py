@@ -10,6 +10,7 @@ from newsreel.engine.model import Model
 
 NANNE = "Nanne (2017)"
 DOYCHEV = "Doychev et al. (2015)"
+BASELINE = "common baseline"
 
 
 class Options(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):

@@ -1,0 +1,106 @@
+"""The newest articles, and articles at random. An article is as new as its first mention in the log."""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from msgspec import Meta
+
+from newsreel.engine.arrays import Array, counter, grown
+from newsreel.engine.jit import helper, implements
+from newsreel.engine.machine import draw, wide
+from newsreel.engine.model import Model, learn, prepare, rank
+from newsreel.engine.ranking import Ask, holds
+from newsreel.engine.rows import Row, Stretch
+from newsreel.recommenders.combiners import Seed, publisher_seed
+from newsreel.recommenders.definition import BASELINE, Definition, Options
+
+# Draws for each place of a list, after which so few articles must be allowed that they are searched for.
+_DRAWS = 16
+
+
+class Arrivals(NamedTuple):
+    """The articles that one recommender has met. A click that it does not learn introduces none."""
+
+    order: Array
+    size: Array
+    # Per article, when it was met, or 0.
+    times: Array
+
+    def with_articles(self, articles: int) -> "Arrivals":
+        return self._replace(order=grown(self.order, articles), times=grown(self.times, articles))
+
+
+def new_arrivals() -> Arrivals:
+    return Arrivals(np.zeros(1, np.int32), counter(), np.zeros(1, np.int64))
+
+
+@helper
+def meet(arrivals: Arrivals, article: int, time: int) -> None:
+    if article and not arrivals.times[article]:
+        arrivals.times[article] = max(time, 1)
+        arrivals.order[arrivals.size[0]] = article
+        arrivals.size[0] += 1
+
+
+class Shelf(NamedTuple):
+    arrivals: Arrivals
+    # Draws depend on the events so far and not on the lists asked, so that asking changes nothing.
+    events: Array
+    seed: int
+    # How many of the newest articles are drawn from. 0 takes the newest in order.
+    drawn_from: int
+
+
+@implements(prepare, Shelf)
+def _prepare(state: Shelf, row: Row, index: int) -> Any:
+    meet(state.arrivals, wide(row["page"]), row["time"])
+    state.events[0] += 1
+    return True
+
+
+@implements(learn, Shelf)
+def _learn(state: Shelf, row: Row) -> None:
+    meet(state.arrivals, wide(row["clicked"]), row["time"])
+
+
+@implements(rank, Shelf)
+def _rank(state: Shelf, ask: Ask) -> int:
+    size, count = state.arrivals.size[0], 0
+    choices = min(size, state.drawn_from) if state.drawn_from else size
+    draws = _DRAWS * ask.k if state.drawn_from and size else 0
+    for attempt in range(draws + choices):
+        back = (
+            int(draw(state.seed, state.events[0], attempt) * choices) if attempt < draws else attempt - draws
+        )
+        article = state.arrivals.order[size - 1 - back]
+        if not ask.barred[article] and not holds(ask.items, count, article):
+            ask.items[count] = article
+            count += 1
+            if count == ask.k:
+                break
+    return count
+
+
+class ShelfModel(Model[Shelf]):
+    def __init__(self, seed: int = 0, drawn_from: int = 0) -> None:
+        self.state = Shelf(new_arrivals(), counter(), seed, drawn_from)
+
+    def reserve(self, stretch: Stretch) -> None:
+        self.state = self.state._replace(arrivals=self.state.arrivals.with_articles(stretch.articles.size))
+
+
+class RandomOptions(Options):
+    articles: Annotated[int, Meta(ge=1, le=10_000_000, description="the newest articles drawn from")] = 20_000
+    seed: Seed = 0
+
+
+DEFINITIONS = (
+    Definition("recent", "the newest articles", BASELINE, lambda *_: ShelfModel()),
+    Definition(
+        "random",
+        "articles at random",
+        BASELINE,
+        lambda options, publisher: ShelfModel(publisher_seed(options.seed, publisher), options.articles),
+        RandomOptions,
+    ),
+)

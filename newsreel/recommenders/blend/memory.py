@@ -1,0 +1,193 @@
+"""What `blend` counts: reads and clicks of each article, pairs of articles, and each reader's trail."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from newsreel.engine.arrays import Array, counter, grown
+from newsreel.engine.jit import helper
+from newsreel.engine.machine import wide
+from newsreel.engine.rows import Row, Stretch
+from newsreel.recommenders.arithmetic import exp2
+from newsreel.recommenders.arrivals import Arrivals, meet, new_arrivals
+from newsreel.recommenders.blend.lanes import WIDTH, load, store
+from newsreel.recommenders.blend.layout import (
+    CLICK_MINUTES,
+    COUNT_MINUTES,
+    LAYER_MINUTES,
+    READ_MINUTES,
+    Count,
+    Layer,
+)
+from newsreel.recommenders.fading import MINUTE, Fading, keep_time, new_fading, strengthen
+from newsreel.recommenders.trails import Trail, Trails, advance, new_trails, page_at
+
+# How many of a reader's earlier articles make a pair with each new one.
+_COMPANIONS = 6
+_ADDITIONS = 2 * (2 * _COMPANIONS + 7)
+_READER_MEMORY = 14 * 24 * 60 * MINUTE
+_LEADERS = 64
+PASSED = 16
+_COLUMNS = len(COUNT_MINUTES)
+_HALF_LIVES = tuple(float(minutes * MINUTE) for minutes in COUNT_MINUTES)
+# Counts are scaled back before the quickest column overflows.
+_RESCALE_AFTER = int(64 * min(_HALF_LIVES))
+_READS, _CLICKS = len(READ_MINUTES), len(CLICK_MINUTES)
+_PAIR = np.dtype([("layer", "i8"), ("source", "i8"), ("article", "i8"), ("amount", "f8")])
+
+
+class Counts(NamedTuple):
+    """As in `Fading`, additions grow in worth instead of counts fading."""
+
+    # A row of lanes per article. The missing page's holds the totals.
+    table: Array
+    last_read: Array
+    worth: Array
+    origin: Array
+
+
+class Memory(NamedTuple):
+    counts: Counts
+    pairs: Fading
+    arrivals: Arrivals
+    trails: Trails
+    # Scratch space: the pairs that one step makes.
+    new_pairs: Array
+
+    def with_stretch(self, stretch: Stretch) -> "Memory":
+        articles, counts = stretch.articles.size, self.counts
+        return self._replace(
+            counts=counts._replace(
+                table=grown(counts.table, articles), last_read=grown(counts.last_read, articles)
+            ),
+            pairs=self.pairs.with_sources(max(articles, stretch.geos)),
+            arrivals=self.arrivals.with_articles(articles),
+            trails=self.trails.with_readers(stretch.readers),
+        )
+
+
+def new_memory() -> Memory:
+    passed = [
+        ("passed_visit", "i8"),
+        ("passed", "i4", (PASSED,)),
+        ("passed_now", "f4", (PASSED,)),
+        ("passed_earlier", "f4", (PASSED,)),
+    ]
+    return Memory(
+        Counts(np.zeros((1, WIDTH), np.float32), counter(), np.ones(WIDTH, np.float32), counter()),
+        new_fading(LAYER_MINUTES, leaders=_LEADERS, faintest=2.0**-6, additions=_ADDITIONS),
+        new_arrivals(),
+        new_trails(_READER_MEMORY, passed),
+        np.zeros(_ADDITIONS, _PAIR),
+    )
+
+
+@helper
+def _keep_count_time(counts: Counts, time: int) -> None:
+    elapsed = time - counts.origin[0]
+    if elapsed > _RESCALE_AFTER:
+        for column in range(_COLUMNS):
+            counts.worth[column] = exp2(-min(elapsed / _HALF_LIVES[column], 100.0))
+        for article in range(len(counts.table)):
+            faded = load(counts.table, article) * load(counts.worth, 0)
+            # Rounds away what is nearly nothing, which processors are slow to compute with.
+            store(counts.table, article, faded + 1e-3 - 1e-3)
+        counts.origin[0], elapsed = time, 0
+    for column in range(_COLUMNS):
+        counts.worth[column] = exp2(elapsed / _HALF_LIVES[column])
+
+
+@helper
+def catch_up(memory: Memory, row: Row) -> Any:
+    """Move the clocks to an event. False means that the pairs need room."""
+    if not keep_time(memory.pairs, row["time"]):
+        return False
+    _keep_count_time(memory.counts, row["time"])
+    meet(memory.arrivals, wide(row["page"]), row["time"])
+    return True
+
+
+@helper
+def _count(counts: Counts, article: int, first: int, columns: int) -> None:
+    for column in range(first, first + columns):
+        counts.table[article, column] += counts.worth[column]
+        counts.table[0, column] += counts.worth[column]
+
+
+@helper
+def expect(counts: Counts, page: int, articles: Array, chances: Array) -> None:
+    """Count the clicks that the network foresaw, so that it can see which articles beat its forecasts."""
+    first = wide(Count.EXPECTED_ON_ARTICLES.value if page else Count.EXPECTED_ON_FRONT.value)
+    for slot, article in enumerate(articles):
+        for column in range(first, first + _CLICKS):
+            counts.table[article, column] += chances[slot] * counts.worth[column]
+
+
+@helper
+def pass_over(trail: Trail, articles: Array, chances: Array) -> None:
+    """Note the likely articles that the reader did not choose, in place of those noted least."""
+    passed, now, earlier = trail["passed"], trail["passed_now"], trail["passed_earlier"]
+    if trail["passed_visit"] != trail["previous_visit"]:
+        trail["passed_visit"] = trail["previous_visit"]
+        for place in range(PASSED):
+            now[place], earlier[place] = 0.0, earlier[place] + now[place]
+    for place in range(PASSED):
+        earlier[place] *= 0.9
+    for slot, article in enumerate(articles):
+        if chances[slot] < 0.02:
+            continue
+        place = 0
+        for other in range(PASSED):
+            if passed[other] == article:
+                place = other
+                break
+            if now[other] + earlier[other] * 0.25 < now[place] + earlier[place] * 0.25:
+                place = other
+        if passed[place] != article:
+            if now[place] + earlier[place] * 0.25 > chances[slot]:
+                continue
+            passed[place], now[place], earlier[place] = article, 0.0, 0.0
+        now[place] += chances[slot]
+
+
+@helper
+def _pair(pairs: Array, count: int, layer: int, source: int, article: int, amount: float) -> int:
+    pair = pairs[count]
+    pair["layer"], pair["source"], pair["article"], pair["amount"] = layer, source, article, amount
+    return count + 1
+
+
+@helper
+def _list_pairs(pairs: Array, trail: Trail, geo: int) -> int:
+    """The pairs that the trail's latest article makes."""
+    pages, article, count = trail["pages"], wide(trail["pages"][0]), wide(0)
+    for place in range(3 if geo else 2):
+        layer = Layer.IN_REGION.value if place else Layer.RIGHT_NOW.value
+        count = _pair(pairs, count, layer, geo if place == 2 else 0, article, 1.0)
+    for place in range(1, min(trail["length"], 1 + _COMPANIONS)):
+        earlier, in_visit = wide(pages[place]), place < trail["visit"]
+        # A return to the front page does not part two articles.
+        if in_visit and (place == 1 or (place == 2 and not pages[1])):
+            for layer in range(2):
+                count = _pair(pairs, count, layer, earlier, article, 1.0)
+        for way in range(2 if earlier else 0):
+            source, target = (article, earlier) if way else (earlier, article)
+            count = _pair(pairs, count, wide(Layer.WITH.value), source, target, 1.0 if in_visit else 0.5)
+    return count
+
+
+@helper
+def take_step(memory: Memory, trail: Trail, row: Row, step: int) -> None:
+    article, counts = page_at(row, step), memory.counts
+    if step:
+        meet(memory.arrivals, article, row["time"])
+        first = wide(Count.CLICKS_ON_ARTICLES.value if row["page"] else Count.CLICKS_ON_FRONT.value)
+        _count(counts, article, first, wide(_CLICKS))
+    if not advance(trail, article) or not article:
+        return
+    counts.last_read[article] = row["time"]
+    _count(counts, article, wide(Count.READS.value), wide(_READS))
+    if not step:
+        _count(counts, article, wide(Count.ENTRIES.value), wide(_CLICKS))
+    for pair in memory.new_pairs[: _list_pairs(memory.new_pairs, trail, wide(row["geo"]))]:
+        strengthen(memory.pairs, pair["layer"], pair["source"], pair["article"], pair["amount"])

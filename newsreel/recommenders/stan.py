@@ -1,0 +1,248 @@
+"""STAN, the sequence and time aware neighbourhood of Garg et al. (2019), over visits as they happen.
+
+Of the `sample` latest visits that share a page with the reader's, the `k` most similar vote:
+
+    similarity = Σ over shared pages of exp(-steps back in the reader's visit / position)
+                 / sqrt(the product of both lengths) * exp(-minutes since the other visit / recency)
+    score of B = Σ over those visits of similarity * exp(-steps between B and the anchor / distance)
+
+The anchor is the shared page that the reader saw last.
+"""
+
+import math
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from msgspec import Meta
+
+from newsreel.engine.arrays import Array, counter, grown
+from newsreel.engine.jit import helper, implements
+from newsreel.engine.machine import wide
+from newsreel.engine.model import Model, learn, prepare, rank
+from newsreel.engine.ranking import Ask, offer
+from newsreel.engine.rows import Row, Stretch
+from newsreel.recommenders.arithmetic import LOG2_E, exp2
+from newsreel.recommenders.definition import Definition, Options
+from newsreel.recommenders.fading import MINUTE
+from newsreel.recommenders.trails import (
+    TRAIL_LENGTH,
+    Trail,
+    Trails,
+    advance,
+    new_trails,
+    page_at,
+    steps_of,
+    trail_to_ask,
+    trail_to_learn,
+)
+
+# Each of a snapshot's pages says how many snapshots back that page was last in one, or 0.
+_LINK = np.dtype([("page", "i4"), ("back", "i4")], align=True)
+_SNAPSHOT = np.dtype([("time", "i8"), ("length", "i4"), ("superseded", "?")], align=True)
+_NEIGHBOUR = np.dtype([("similarity", "f8"), ("slot", "i4"), ("anchor", "i4")], align=True)
+
+
+class Snapshots(NamedTuple):
+    """A visit is written anew each time it gains a page, so these are in order of time.
+
+    They are numbered from 1, and only the latest `capacity` are held, each in slot `number % capacity`.
+    """
+
+    heads: Array
+    links: Array
+    written: Array
+    # Per page, the latest snapshot that holds it.
+    latest: Array
+    capacity: int
+
+
+class Stan(NamedTuple):
+    snapshots: Snapshots
+    trails: Trails
+    # Scratch space. `votes` is all zeros between questions.
+    cursors: Array
+    neighbours: Array
+    heap: Array
+    votes: Array
+    voted: Array
+    # By number of steps, the weight of a page of the reader's visit, and of a neighbour's.
+    position_weights: Array
+    distance_weights: Array
+    halvings_a_millisecond: float
+
+
+@implements(prepare, Stan)
+def _prepare(state: Stan, row: Row, index: int) -> Any:
+    return True
+
+
+@helper
+def _own_snapshot(snapshots: Snapshots, trail: Trail) -> Any:
+    return trail["snapshot"] if trail["snapshot"] > snapshots.written[0] - snapshots.capacity else 0
+
+
+@implements(learn, Stan)
+def _learn(state: Stan, row: Row) -> None:
+    snapshots, trail = state.snapshots, trail_to_learn(state.trails, row)
+    if not trail["visit"]:
+        trail["snapshot"] = 0
+    for step in range(steps_of(row)):
+        # A visit of one page has nothing to vote for.
+        if not advance(trail, page_at(row, step)) or trail["visit"] < 2:
+            continue
+        if _own_snapshot(snapshots, trail):
+            snapshots.heads[trail["snapshot"] % snapshots.capacity]["superseded"] = True
+        snapshots.written[0] += 1
+        number = trail["snapshot"] = snapshots.written[0]
+        head, links = (
+            snapshots.heads[number % snapshots.capacity],
+            snapshots.links[number % snapshots.capacity],
+        )
+        head["time"], head["length"], head["superseded"] = row["time"], trail["visit"], False
+        for place in range(trail["visit"]):
+            page = trail["pages"][place]
+            links[place]["page"] = page
+            links[place]["back"] = min(number - snapshots.latest[page], snapshots.capacity)
+            snapshots.latest[page] = number
+
+
+@helper
+def _sample(state: Stan, trail: Trail, own: int) -> int:
+    """Follow the links of all the visit's pages at once, from the latest back, and fill `neighbours`."""
+    snapshots, cursors, length = state.snapshots, state.cursors, wide(trail["visit"])
+    for place in range(length):
+        cursors[place] = snapshots.latest[trail["pages"][place]]
+    found, forgotten = 0, max(0, snapshots.written[0] - snapshots.capacity)
+    while found < len(state.neighbours):
+        number = 0
+        for place in range(length):
+            number = max(number, cursors[place])
+        if number <= forgotten:
+            break
+        slot = number % snapshots.capacity
+        head, links = snapshots.heads[slot], snapshots.links[slot]
+        shared = anchor = 0
+        overlap = 0.0
+        for place in range(length):
+            if cursors[place] == number:
+                at = 0
+                while links[at]["page"] != trail["pages"][place]:
+                    at += 1
+                cursors[place] -= links[at]["back"]
+                overlap += state.position_weights[place]
+                anchor = anchor if shared else at
+                shared += 1
+        if not head["superseded"] and number != own:
+            freshness = exp2((head["time"] - trail["time"]) * state.halvings_a_millisecond)
+            neighbour = state.neighbours[found]
+            neighbour["similarity"] = overlap / math.sqrt(length * head["length"]) * freshness
+            neighbour["slot"], neighbour["anchor"] = slot, anchor
+            found += 1
+    return found
+
+
+@helper
+def _least_similarity(neighbours: Array, heap: Array) -> tuple[float, int]:
+    """The least of the `len(heap)` greatest similarities, and how many of those equal it."""
+    for place in range(len(heap)):
+        heap[place] = 0.0
+    for neighbour in neighbours:
+        similarity, place = neighbour["similarity"], 0
+        if similarity > heap[0]:
+            while 2 * place + 1 < len(heap):
+                child = 2 * place + 1
+                if child + 1 < len(heap) and heap[child + 1] < heap[child]:
+                    child += 1
+                if heap[child] >= similarity:
+                    break
+                heap[place], place = heap[child], child
+            heap[place] = similarity
+    equal = 0
+    for similarity in heap:
+        equal += similarity == heap[0]
+    return heap[0], equal
+
+
+@implements(rank, Stan)
+def _rank(state: Stan, ask: Ask) -> int:
+    snapshots, votes, trail = state.snapshots, state.votes, trail_to_ask(state.trails, ask.row)
+    neighbours = state.neighbours[: _sample(state, trail, trail["snapshot"] if trail["visit"] > 1 else 0)]
+    least, ties = _least_similarity(neighbours, state.heap) if len(neighbours) > len(state.heap) else (0.0, 0)
+    found = count = 0
+    for neighbour in neighbours:
+        # Of equally similar visits, the later ones vote.
+        ties -= neighbour["similarity"] == least
+        if neighbour["similarity"] < least or (neighbour["similarity"] == least and ties < 0):
+            continue
+        for place in range(snapshots.heads[neighbour["slot"]]["length"]):
+            page = snapshots.links[neighbour["slot"], place]["page"]
+            vote = neighbour["similarity"] * state.distance_weights[abs(place - neighbour["anchor"])]
+            state.voted[found] = page
+            found += votes[page] == 0 and vote > 0
+            votes[page] += vote
+    for page in state.voted[:found]:
+        count = offer(ask, count, wide(page), votes[page])
+        votes[page] = 0.0
+    return count
+
+
+Steps = Annotated[float, Meta(ge=0.01, le=1000)]
+
+
+class StanOptions(Options):
+    k: Annotated[int, Meta(ge=1, le=100_000, description="the most similar visits, which vote")] = 500
+    sample: Annotated[int, Meta(ge=1, le=100_000, description="the latest visits that are compared")] = 500
+    position: Annotated[Steps, Meta(description="steps in which the reader's earlier pages fade to 1/e")] = (
+        1.02
+    )
+    recency: Annotated[float, Meta(ge=1, le=1e7, description="minutes in which a visit fades to 1/e")] = 120.0
+    distance: Annotated[Steps, Meta(description="steps in which a neighbour's pages fade to 1/e")] = 2.05
+    memory: Annotated[int, Meta(ge=1, le=10_000_000, description="the latest steps of visits held")] = 200_000
+
+
+def _fading_steps(steps: float) -> Array:
+    # Rounded, so that the last digit of the system's `exp` does not decide a tie.
+    return np.array([float(f"{math.exp(-step / steps):.10e}") for step in range(TRAIL_LENGTH)])
+
+
+class StanModel(Model[Stan]):
+    def __init__(self, options: StanOptions) -> None:
+        links = np.zeros((1, TRAIL_LENGTH), _LINK)
+        self.state = Stan(
+            snapshots=Snapshots(np.zeros(1, _SNAPSHOT), links, counter(), counter(), options.memory),
+            trails=new_trails(more_fields=[("snapshot", "i8")]),
+            cursors=np.zeros(TRAIL_LENGTH, np.int64),
+            neighbours=np.zeros(options.sample, _NEIGHBOUR),
+            heap=np.zeros(options.k),
+            votes=np.zeros(1),
+            voted=np.zeros(1, np.int32),
+            position_weights=_fading_steps(options.position),
+            distance_weights=_fading_steps(options.distance),
+            halvings_a_millisecond=LOG2_E / (options.recency * MINUTE),
+        )
+
+    def start_day(self, day: int) -> None:
+        self.state = self.state._replace(trails=self.state.trails.next_day())
+
+    def reserve(self, stretch: Stretch) -> None:
+        state, articles = self.state, stretch.articles.size
+        heads, links, written, latest, capacity = state.snapshots
+        slots = min(capacity, int(written[0]) + 2 * len(stretch.rows) + 1)
+        heads, links = grown(heads, slots)[:capacity], grown(links, slots)[:capacity]
+        self.state = state._replace(
+            snapshots=Snapshots(heads, links, written, grown(latest, articles), capacity),
+            trails=state.trails.with_readers(stretch.readers),
+            votes=grown(state.votes, articles),
+            voted=grown(state.voted, articles + 1),
+        )
+
+
+DEFINITIONS = (
+    Definition(
+        "stan",
+        "read in the latest visits that are most like this one",
+        "Garg et al. (2019)",
+        lambda options, _: StanModel(options),
+        StanOptions,
+    ),
+)

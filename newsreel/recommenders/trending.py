@@ -1,0 +1,69 @@
+"""Trending: an article scores the sum, over its reads, of 2 ^ -(age of the read / half-life)."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from newsreel.engine.arrays import Array, grown
+from newsreel.engine.jit import implements
+from newsreel.engine.model import Model, learn, prepare, rank
+from newsreel.engine.ranking import Ask, rank_tally
+from newsreel.engine.rows import Row, Stretch
+from newsreel.recommenders.definition import BASELINE, Definition, Options
+from newsreel.recommenders.fading import Fading, HalfLife, keep_time, new_fading, strengthen
+from newsreel.recommenders.trails import page_at, steps_of
+
+
+class Trending(NamedTuple):
+    reads: Fading
+    # Per touch: a known reader counts once a day for each article.
+    counted: Array
+
+
+@implements(prepare, Trending)
+def _prepare(state: Trending, row: Row, index: int) -> Any:
+    return keep_time(state.reads, row["time"])
+
+
+@implements(learn, Trending)
+def _learn(state: Trending, row: Row) -> None:
+    for step in range(steps_of(row)):
+        article, touch = page_at(row, step), row["clicked_touch"] if step else row["page_touch"]
+        if article and not (touch and state.counted[touch]):
+            state.counted[touch] = True
+            strengthen(state.reads, 0, 0, article, 1.0)
+
+
+@implements(rank, Trending)
+def _rank(state: Trending, ask: Ask) -> int:
+    return rank_tally(ask, state.reads.tallies, 0)
+
+
+class TrendingModel(Model[Trending]):
+    def __init__(self, half_life: float) -> None:
+        reads = new_fading([half_life], leaders=128, faintest=2.0**-100, additions=2)
+        self.state = Trending(reads, np.zeros(1, np.bool_))
+
+    def start_day(self, day: int) -> None:
+        self.state = self.state._replace(counted=np.zeros(1, np.bool_))
+
+    def reserve(self, stretch: Stretch) -> None:
+        self.state = self.state._replace(counted=grown(self.state.counted, stretch.touches))
+
+    def make_room(self) -> None:
+        self.state = self.state._replace(reads=self.state.reads.with_room())
+
+
+class TrendingOptions(Options):
+    half_life: HalfLife = 30.0
+
+
+DEFINITIONS = (
+    Definition(
+        "trending",
+        "most read, with older reads counting less",
+        BASELINE,
+        lambda options, _: TrendingModel(options.half_life),
+        TrendingOptions,
+    ),
+)
