@@ -82,7 +82,8 @@ def _in_order(rows: Rows) -> Rows:
     # Sorting time and row number as one integer is stable, and several times faster than a stable argsort.
     times = rows["time"]
     keys = (times - times.min(initial=NEVER)) << 28 | np.arange(len(rows))
-    return rows.take(np.sort(keys) & (2**28 - 1))
+    ordered: Rows = rows.take(np.sort(keys) & (2**28 - 1))
+    return ordered
 
 
 def _stretches(shape: Shape, events: int) -> Iterator[tuple[int, int, int]]:

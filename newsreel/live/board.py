@@ -8,6 +8,7 @@ from typing import Any, Final
 import numpy as np
 import pyarrow as pa
 
+from newsreel.evaluation.scoreboard import OVERALL
 from newsreel.evaluation.totals import READER_GROUPS
 from newsreel.live.arms import CONTROL, FALLBACK, tallied_labels
 from newsreel.live.intervals import Spread, gaps_to_best, measure_spread, rate_interval
@@ -23,7 +24,8 @@ from newsreel.live.tally import (
     drop_old_hours,
 )
 
-ALL: Final = "all"
+# The publisher of a row for all publishers, and the hour of a row for the whole test.
+ALL: Final = OVERALL
 COLUMNS: Final = pa.schema(
     [
         *((name, pa.string()) for name in ("arm", "publisher", "hour")),

@@ -1,7 +1,7 @@
 """One live event, as the gateway holds it between its arrival and its window."""
 
-from collections.abc import Sequence
-from typing import Final
+from collections.abc import Iterator, Sequence
+from typing import Any, Final
 
 import msgspec
 import pyarrow as pa
@@ -40,6 +40,7 @@ class LiveEvent(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 
 
 WIRE_SCHEMA: Final = SCHEMA.append(pa.field(POSITION, pa.int64()))
+_ROWS_AT_ONCE: Final = 256
 _ROW: Final = pa.struct(WIRE_SCHEMA)
 _KINDS: Final = {name: number for number, name in enumerate(KIND_NAMES)}
 
@@ -48,3 +49,12 @@ def to_batch(events: Sequence[LiveEvent]) -> pa.RecordBatch:
     # The fields stand in the order of the columns.
     rows = [(event.time, _KINDS[event.kind], *msgspec.structs.astuple(event)[2:-1]) for event in events]
     return pa.RecordBatch.from_struct_array(pa.array(rows, _ROW))
+
+
+def to_objects(events: pa.RecordBatch) -> Iterator[dict[str, Any]]:
+    """Each event as JSON holds it: only the columns with a value, the kind by name, the time as a number."""
+    events = events.set_column(events.schema.get_field_index("time"), "time", events["time"].cast(pa.int64()))
+    for start in range(0, events.num_rows, _ROWS_AT_ONCE):
+        for row in events.slice(start, _ROWS_AT_ONCE).to_pylist():
+            row["kind"] = KIND_NAMES[row["kind"]]
+            yield {name: value for name, value in row.items() if value is not None}

@@ -45,7 +45,8 @@ class LiveTotals(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def key(self) -> tuple[str, int]:
-        return self.publisher, self.hour
+        # An hour takes over the key of one that is long gone, so that a table of keys stops growing.
+        return self.publisher, self.hour if self.hour == WHOLE_TEST else self.hour % (2 * HOURS_KEPT)
 
 
 def traffic_rows(events: pa.RecordBatch) -> pa.RecordBatch | None:
@@ -101,10 +102,6 @@ class Tally:
                 )
             site.changed.clear()
         return totals
-
-    def mark_all_changed(self) -> None:
-        for site in self._sites.values():
-            site.changed = {WHOLE_TEST, *site.hours}
 
     def state(self, publisher: str) -> dict[str, NDArray[Any]]:
         self._fold()

@@ -11,8 +11,8 @@ from newsreel.report.offline import MAX_PUBLISHER_SECTIONS, ctr_by_hour
 from newsreel.report.parts import Chart, Column, Section, Table, printable
 from newsreel.report.results import Results, grouped
 
-_ARM: Final = Column("arm", "Arm")
-_FIGURES: Final = (
+LIVE_COLUMNS: Final = (
+    Column("arm", "Arm"),
     Column("live_ctr", "Live CTR", ".2%", ("ctr_low", "ctr_high")),
     STANDING,
     Column("behind_best", "Behind the best", ".2%", ("behind_low", "behind_high")),
@@ -44,7 +44,7 @@ def live_sections(results: Results) -> Iterator[Section]:
         for row in compared
         if row["hour"] != OVERALL and row["publisher"] != OVERALL
     ]
-    table = Table("Live test", (_ARM, *_FIGURES), arms, note=INTERVAL_NOTE, bar="live_ctr")
+    table = Table("Live test", LIVE_COLUMNS, arms, note=INTERVAL_NOTE, bar="live_ctr")
     yield Section(
         "Live test",
         _TEXT,
@@ -68,7 +68,7 @@ def live_sections(results: Results) -> Iterator[Section]:
     yield Section(
         "Live test by publisher",
         "" if shown == largest else f"The {len(shown)} largest publishers; live.csv has them all.",
-        tables=[Table("Live test by publisher", (Column("publisher", "Publisher"), _ARM, *_FIGURES), rows)],
+        tables=[Table("Live test by publisher", (Column("publisher", "Publisher"), *LIVE_COLUMNS), rows)],
         charts=[_rates(painter, f"Live CTR, {name}", by_publisher[name]) for name in shown],
     )
 

@@ -1,0 +1,86 @@
+"""`newsreel serve`: live recommendations, with an A/B test between them."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from newsreel.limits import MAX_LIST_LENGTH, MAX_WORKERS
+from newsreel.live.arms import DEFAULT_RECOMMENDER
+from newsreel_cli.options.broker import broker_options, checkpoint_option, partitions_option
+from newsreel_cli.options.log import mapping_options
+from newsreel_cli.options.metrics import metrics_options
+
+
+@click.command("serve")
+@click.option(
+    "-r",
+    "--recommender",
+    "specs",
+    metavar="SPEC",
+    multiple=True,
+    help="An arm: a recommender, or `control` for the site's own widget. Each takes weight=N. Repeatable."
+    f"  [default: {DEFAULT_RECOMMENDER}]",
+)
+@click.option(
+    "--assign",
+    type=click.Choice(["reader", "round-robin"]),
+    default="reader",
+    show_default=True,
+    help="Keep each known reader in one arm, or let the arms take turns.",
+)
+@click.option(
+    "--feedback",
+    type=click.Choice(["all", "own"]),
+    default="all",
+    show_default=True,
+    help="own: an arm learns only the clicks credited to it.",
+)
+@click.option(
+    "-k",
+    type=click.IntRange(1, MAX_LIST_LENGTH),
+    default=6,
+    show_default=True,
+    help="List length, for a request that names no limit.",
+)
+@click.option("--timezone", metavar="ZONE", help="The zone of days and hours.  [default: UTC]")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs a token.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="0 picks a free one."
+)
+@click.option("--token", envvar="NEWSREEL_TOKEN", show_envvar=True, help="The secret that callers must give.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    default="newsreel-live",
+    show_default=True,
+    help="The folder of the record and the results. A test that is in it is resumed.",
+)
+@click.option(
+    "--keep-days", type=click.IntRange(1, 36_500), metavar="N", help="Drop older days from the record."
+)
+@click.option(
+    "--warm",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="LOG",
+    help="Learn this log first. Repeatable.",
+)
+@broker_options(required=False)
+@click.option(
+    "--workers",
+    type=click.IntRange(0, MAX_WORKERS),
+    metavar="N",
+    help="Worker processes to start.  [default: 1; none with --broker]",
+)
+@partitions_option
+@checkpoint_option
+@click.option("--source-topic", metavar="TOPIC", help="Also take JSON events from this topic of --broker.")
+@mapping_options
+@metrics_options
+def command(**options: Any) -> None:
+    """Serve live recommendations over ORP and JSON, and compare the arms."""
+    from newsreel_cli.processes.serving import ServeOptions, serve
+
+    serve(ServeOptions(**options))

@@ -1,0 +1,148 @@
+"""Starts what `newsreel serve` needs: the record, a broker, workers and the gateway."""
+
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+import msgspec
+
+from newsreel.engine import Engine
+from newsreel.errors import InputError
+from newsreel.live.arms import FALLBACK, Assignment, parse_arms
+from newsreel.live.board import ALL, LiveBoard
+from newsreel.live.record import Record
+from newsreel.live.setup import Setup
+from newsreel.logs import LogOptions, open_log
+from newsreel.logs.options import check_timezone
+from newsreel.logs.times import LATEST
+from newsreel.report.leaderboard import INTERVAL_NOTE, with_standings
+from newsreel.report.live import LIVE_COLUMNS
+from newsreel_broker.cluster import Cluster, open_cluster
+from newsreel_broker.control import create_run
+from newsreel_broker.runs import Run, check_name
+from newsreel_cli.display.tables import plain_console, terminal_table
+from newsreel_cli.processes.children import Workers
+from newsreel_metrics.exporter import export
+from newsreel_producer.gateway.address import reserve, url_of
+from newsreel_producer.gateway.resume import add_warm_log
+from newsreel_producer.gateway.service import Gateway, Options
+
+_DEFAULT_RUN: Final = "live"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServeOptions:
+    specs: tuple[str, ...]
+    assign: Assignment
+    feedback: str
+    k: int
+    timezone: str | None
+    host: str
+    port: int
+    token: str | None
+    out: Path
+    keep_days: int | None
+    warm: tuple[Path, ...]
+    broker: str | None
+    run_name: str | None
+    kafka_config: Path | None
+    workers: int | None
+    partitions: int | None
+    checkpoint_seconds: float
+    source_topic: str | None
+    log_options: LogOptions
+    metrics_port: int | None
+    metrics_host: str
+    linger: int
+
+    def __post_init__(self) -> None:
+        check_name(self.run_name or _DEFAULT_RUN)
+        check_timezone(self.timezone or "UTC")
+        if self.source_topic and not self.broker:
+            raise InputError("--source-topic needs --broker, the cluster that has the topic")
+        if self.log_options != LogOptions() and not self.source_topic:
+            raise InputError("the column mapping is for --source-topic; convert a log with `newsreel import`")
+        if not self.broker and self.worker_count != 1:
+            raise InputError("the embedded broker takes one worker; for more, or for none, give --broker")
+        if (self.out / "run.json").exists() and not (self.out / "record").is_dir():
+            raise InputError(f"{self.out} already holds results; choose another --out")
+
+    @property
+    def worker_count(self) -> int:
+        return int(not self.broker) if self.workers is None else self.workers
+
+    @property
+    def setup(self) -> Setup:
+        return Setup(
+            arms=parse_arms(self.specs),
+            assign=self.assign,
+            feedback="credited" if self.feedback == "own" else "all",
+            k=self.k,
+            timezone=self.timezone or "UTC",
+        )
+
+
+def serve(options: ServeOptions) -> None:
+    setup, console = options.setup, plain_console()
+    with ExitStack() as stack:
+        listener = stack.enter_context(reserve(options.host, options.port, options.token))
+        workers = stack.enter_context(Workers(options.worker_count))
+        # A wrong spec fails here, before anything is stored under it.
+        Engine(setup.settings)
+        cluster = stack.enter_context(open_cluster(options.broker, options.kafka_config))
+        record = stack.enter_context(closing(Record(options.out / "record", setup)))
+        if options.warm:
+            with open_log(options.warm, LogOptions(timezone=options.timezone)) as log:
+                for notice in add_warm_log(record, log):
+                    console.print(notice)
+        run = _create_run(cluster, setup, options)
+        if options.worker_count:
+            stack.callback(workers.stop)
+            workers.start(cluster, run, options.checkpoint_seconds)
+        else:
+            console.print(f"Waiting for: newsreel worker --broker {cluster.address} --run {run.name}")
+        gateway_options = Options(
+            out=options.out,
+            token=options.token,
+            keep_days=options.keep_days,
+            source_topic=options.source_topic,
+            source_mapping=options.log_options,
+        )
+        gateway = stack.enter_context(Gateway(cluster, run, setup, record, gateway_options, workers.check))
+        metrics = gateway.live, gateway.pipeline
+        with export(*metrics, port=options.metrics_port, host=options.metrics_host, linger=options.linger):
+            opened = f"Serving on {url_of(listener)}, recording in {options.out}. Ctrl-C stops."
+            gateway.serve(listener, on_open=lambda: console.print(*gateway.notices, opened, sep="\n"))
+            _show(gateway.board)
+            console.print(f"Report: {options.out / 'report.html'}")
+
+
+def _create_run(cluster: Cluster, setup: Setup, options: ServeOptions) -> Run:
+    wanted = Run(
+        name=options.run_name or _DEFAULT_RUN,
+        # Offline scores would pile up day after day. `evaluate` gives them from the record.
+        settings=msgspec.structs.replace(setup.settings, score_from=LATEST),
+        partitions=options.partitions or max(options.worker_count, 1),
+        live=True,
+        embedded=cluster.embedded,
+    )
+    run = create_run(cluster, wanted)
+    if options.partitions not in (None, run.partitions):
+        raise InputError(
+            f"the run {run.name} was started with --partitions {run.partitions}, which cannot change"
+        )
+    return run
+
+
+def _show(board: LiveBoard) -> None:
+    rows = [row for row in board.table(by_hour=False).to_pylist() if row["publisher"] == ALL]
+    compared = [row for row in rows if row["lists"] and row["arm"] != FALLBACK]
+    console = plain_console()
+    if compared:
+        best_first = sorted(compared, key=lambda row: -row["live_ctr"])
+        console.print(
+            "", terminal_table(LIVE_COLUMNS, with_standings(best_first)), "", INTERVAL_NOTE, sep="\n"
+        )
+    fallbacks = sum(row["served"] for row in rows if row["arm"] == FALLBACK)
+    console.print(f"Lists served: {sum(row['served'] for row in rows):,}, of which fallbacks: {fallbacks:,}.")

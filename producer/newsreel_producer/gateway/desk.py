@@ -1,0 +1,112 @@
+"""Decides what becomes of each event and request, whichever way it came in."""
+
+import asyncio
+import time
+from typing import Final
+
+from newsreel.errors import NewsreelError
+from newsreel.live.arms import CONTROL, FALLBACK, Assigner
+from newsreel.live.event import ERROR, LiveEvent
+from newsreel.live.memory import Memory
+from newsreel.live.setup import Setup
+from newsreel.logs.clean import DEFAULT_PUBLISHER
+from newsreel_metrics.live import LiveMetrics
+from newsreel_producer.gateway.outbox import Delivery, Outbox
+from newsreel_producer.gateway.replies import Replies
+
+# ORP allows 100 ms. The rest is for the way there and back.
+FALLBACK_AFTER: Final = 0.080
+_DELIVERY_SECONDS: Final = 2.0
+# About what an event takes in memory beside its text.
+_EVENT_BYTES: Final = 300
+
+
+class UnavailableError(NewsreelError):
+    """The broker has not confirmed the events."""
+
+    def __init__(self, *, safe_to_retry: bool) -> None:
+        super().__init__(
+            "the broker is away or the agents are behind; nothing was taken, so send it again"
+            if safe_to_retry
+            else "the broker is late to confirm this; it is recorded and will count, so do not send it again"
+        )
+        self.safe_to_retry = safe_to_retry
+
+
+class Desk:
+    def __init__(
+        self, setup: Setup, key: bytes, memory: Memory, outbox: Outbox, replies: Replies, metrics: LiveMetrics
+    ) -> None:
+        self.memory = memory
+        self._outbox, self._replies, self._metrics = outbox, replies, metrics
+        self._assigner = Assigner(setup.arms, setup.assign, key)
+        # ORP can neither tell a site to show its own widget, nor name a list in a click.
+        self._orp_assigner = Assigner([arm for arm in setup.arms if arm.label != CONTROL], setup.assign, key)
+
+    async def take(self, events: list[LiveEvent], size: int) -> None:
+        """Return once the broker has all of the events."""
+        delivery = self.submit(events, size)
+        await asyncio.wait([delivery], timeout=_DELIVERY_SECONDS)
+        if not delivery.done():
+            raise UnavailableError(safe_to_retry=self._outbox.withdraw(delivery))
+
+    async def take_error(self, code: int) -> None:
+        # The platform does not say whose reply failed, and codes are only ever summed over all publishers.
+        publisher = next(iter(self.memory.fallbacks), DEFAULT_PUBLISHER)
+        await self.take([LiveEvent(kind="served", publisher=publisher, arm=ERROR, list_id=str(code))], 0)
+
+    def submit(self, events: list[LiveEvent], size: int) -> Delivery:
+        if self._outbox.is_stalled or self._outbox.is_full:
+            raise UnavailableError(safe_to_retry=True)
+        self.memory.admit(events)
+        now = self._outbox.now()
+        for event in events:
+            event.time = now
+            if event.kind == "click":
+                self.memory.creditor.credit(event)
+            self.memory.fallbacks[event.publisher].learn(event)
+        delivery = asyncio.get_running_loop().create_future()
+        self._outbox.put(events, size + _EVENT_BYTES * len(events), delivery)
+        return delivery
+
+    async def recommend(self, request: LiveEvent, size: int, arrived: float, *, by_orp: bool) -> LiveEvent:
+        """Answer a view that has a limit, and return the `served` event of the answer."""
+        self.memory.admit([request])
+        publisher, user, outbox = request.publisher, request.user, self._outbox
+        arm = request.arm = (self._orp_assigner if by_orp else self._assigner).assign(publisher, user)
+        request.time = outbox.now()
+        fallback = self.memory.fallbacks[publisher]
+        fallback.learn(request)
+        # Through a long outage readers still get lists, though in the end these cannot be kept.
+        is_kept = not outbox.is_full
+        if is_kept:
+            outbox.put([request], size + _EVENT_BYTES)
+
+        items: list[str] | None = None
+        if arm == CONTROL:
+            items = []
+        elif not is_kept or outbox.is_stalled:
+            self._metrics.count_fallback("broker")
+        else:
+            items = await self._replies.wait(request.position, arrived + FALLBACK_AFTER - time.monotonic())
+            if not items:
+                self._metrics.count_fallback("deadline" if items is None else "empty")
+
+        now = outbox.now()
+        is_filled = not items and arm != CONTROL
+        served = LiveEvent(
+            time=now,
+            kind="served",
+            publisher=publisher,
+            user=user,
+            arm=FALLBACK if items is None else arm,
+            served=fallback.recommend(request.item, request.limit or 0, now) if is_filled else items,
+            fallback=is_filled,
+        )
+        served.list_id = self.memory.creditor.name(served, compared=bool(user) or not by_orp)
+        if is_kept:
+            self.memory.creditor.remember(served)
+            outbox.put([served], _EVENT_BYTES + sum(map(len, served.served or ())) + len(user or ""))
+        else:
+            served.list_id = None
+        return served

@@ -1,0 +1,198 @@
+"""Puts live events in order, records them, and publishes them as windows. It runs on the event loop."""
+
+import asyncio
+import time
+import zlib
+from collections import deque
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Final, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from newsreel.engine.output import answer_bytes
+from newsreel.events import CLICK
+from newsreel.live.event import LiveEvent, to_batch
+from newsreel.live.record import Record
+from newsreel_broker.messages import WindowId
+from newsreel_metrics.pipeline import PipelineMetrics
+from newsreel_producer.feed import Feed
+from newsreel_producer.windows import EncodedWindow, WindowWriter, encode_window
+
+# A window costs gateway and agents about as much as a dozen events, so under load they wait for each other.
+_WINDOW_SECONDS: Final = 0.004
+_WINDOW_BYTES: Final = 400_000
+# Few, since it is unknown whether the broker has these, and known that it has none of those still queued.
+_UNDELIVERED_CUTS: Final = 8
+_QUEUE_BYTES: Final = 64 << 20
+_STALLED_SECONDS: Final = 1.0
+# The embedded broker drops all but the last 5 MiB of a partition, and one more window may follow this much.
+_EMBEDDED_CREDIT: Final = 2 << 20
+_FRAME_BYTES: Final = 500
+
+Delivery = asyncio.Future[None]
+
+
+def partition_of(publisher: str, partitions: int) -> int:
+    return zlib.crc32(publisher.encode()) % partitions
+
+
+def split_by_partition(events: pa.RecordBatch, partitions: int) -> dict[int, pa.RecordBatch]:
+    if partitions == 1:
+        return {0: events}
+    publishers = events["publisher"].dictionary_encode()
+    places = np.array([partition_of(name, partitions) for name in publishers.dictionary.to_pylist()])
+    of_row = places[publishers.indices.to_numpy()]
+    return {partition: events.filter(of_row == partition) for partition in set(places.tolist())}
+
+
+class _Entry(NamedTuple):
+    events: list[LiveEvent]
+    size: int
+    queued_at: float
+    delivery: Delivery | None
+
+
+@dataclass(slots=True)
+class _Cut:
+    """The windows, one for each partition with events, that were made at one moment."""
+
+    windows: dict[int, EncodedWindow]
+    deliveries: list[Delivery]
+    queued_at: float
+    missing: set[int] = field(default_factory=set)
+
+
+class Outbox:
+    def __init__(
+        self, writer: WindowWriter, feed: Feed, record: Record, pipeline: PipelineMetrics, last_time: int
+    ) -> None:
+        self._writer, self._feed, self._record, self._pipeline = writer, feed, record, pipeline
+        self._loop = asyncio.get_running_loop()
+        self._time = last_time
+        self._position = writer.first_live_position
+        self._queue: deque[_Entry] = deque()
+        self._queued_bytes = 0
+        self._undelivered: deque[_Cut] = deque()
+        self._unscored: deque[tuple[int, WindowId, int]] = deque()
+        self._unscored_bytes = 0
+        self._answer_bytes = answer_bytes(writer.run.settings)
+        self._has_work = asyncio.Event()
+        self._reopening = False
+        self.last_windows: dict[int, WindowId] = {}
+
+    def now(self) -> int:
+        """Epoch milliseconds that never decrease, even when the machine's clock is set back."""
+        self._time = max(self._time, time.time_ns() // 1_000_000)
+        return self._time
+
+    @property
+    def is_stalled(self) -> bool:
+        oldest = self._undelivered or self._queue
+        return bool(oldest) and time.monotonic() - oldest[0].queued_at > _STALLED_SECONDS
+
+    @property
+    def is_full(self) -> bool:
+        return self._queued_bytes > _QUEUE_BYTES
+
+    def put(self, events: list[LiveEvent], size: int, delivery: Delivery | None = None) -> None:
+        """Queue events that have their time. `delivery` is settled once the broker has all up to them."""
+        for event in events:
+            self._position += 1
+            event.position = self._position
+        self._queue.append(_Entry(events, size, time.monotonic(), delivery))
+        self._queued_bytes += size
+        self._has_work.set()
+
+    def withdraw(self, delivery: Delivery) -> bool:
+        """Take events back, which is possible until they are recorded."""
+        if any(delivery in cut.deliveries for cut in self._undelivered):
+            return False
+        return delivery.cancel()
+
+    async def flush(self) -> None:
+        delivery = self._loop.create_future()
+        self.put([], 0, delivery)
+        await delivery
+
+    async def run(self) -> None:
+        while True:
+            await self._has_work.wait()
+            if self._has_room():
+                self._cut()
+            if not self._queue:
+                self._has_work.clear()
+            await asyncio.sleep(_WINDOW_SECONDS)
+
+    async def reopen(self) -> None:
+        """After a failed delivery. The windows keep their positions, so agents skip any that did arrive."""
+        self._reopening = True
+        await asyncio.to_thread(self._writer.reopen)
+        for cut in self._undelivered:
+            self._send(cut)
+        self._reopening = False
+        self._settle()
+
+    def record_the_rest(self) -> None:
+        """At a stop without a broker: the next start publishes them."""
+        while self._queue:
+            self._take_entries()
+
+    def _has_room(self) -> bool:
+        while self._unscored and self._unscored[0][1] <= self._feed.scored(self._unscored[0][0]).window:
+            self._unscored_bytes -= self._unscored.popleft()[2]
+        is_open = not self._reopening and len(self._undelivered) < _UNDELIVERED_CUTS
+        return is_open and self._unscored_bytes < _EMBEDDED_CREDIT
+
+    def _take_entries(self) -> tuple[list[LiveEvent], list[Delivery]]:
+        events: list[LiveEvent] = []
+        deliveries, size = [], 0
+        while self._queue and (not size or size + self._queue[0].size <= _WINDOW_BYTES):
+            entry = self._queue.popleft()
+            size += entry.size
+            if entry.delivery is None or not entry.delivery.cancelled():
+                events += entry.events
+                deliveries += [entry.delivery] if entry.delivery else []
+        self._queued_bytes -= size
+        if events:
+            self._record.append(events)
+        return events, deliveries
+
+    def _cut(self) -> None:
+        queued_at = self._queue[0].queued_at
+        events, deliveries = self._take_entries()
+        cut = _Cut({}, deliveries, queued_at)
+        self._undelivered.append(cut)
+        if not events:
+            self._settle()
+            return
+        run, batch = self._writer.run, to_batch(events)
+        self._pipeline.count_events(batch)
+        for partition, part in split_by_partition(batch, run.partitions).items():
+            cut.windows[partition] = encode_window(part, run)
+        self._send(cut)
+        if run.embedded:
+            answers = self._answer_bytes * int(np.count_nonzero(batch["kind"].to_numpy() == CLICK))
+            for partition, window in cut.windows.items():
+                cost = _FRAME_BYTES + answers + max(sum(map(len, frames)) for frames in window.payloads)
+                self._unscored.append((partition, self.last_windows[partition], cost))
+                self._unscored_bytes += cost
+
+    def _send(self, cut: _Cut) -> None:
+        cut.missing = missing = set(cut.windows)
+        for partition, window in cut.windows.items():
+            on_delivered = partial(self._on_delivered, missing, partition)
+            self.last_windows[partition] = self._writer.send_encoded(partition, window, on_delivered)
+
+    def _on_delivered(self, missing: set[int], partition: int, arrived: bool) -> None:
+        """Called on the sender's thread. A failure shows in the writer, and leads to `reopen`."""
+        if arrived and not self._loop.is_closed():
+            missing.discard(partition)
+            self._loop.call_soon_threadsafe(self._settle)
+
+    def _settle(self) -> None:
+        while self._undelivered and not self._undelivered[0].missing and not self._reopening:
+            for delivery in self._undelivered.popleft().deliveries:
+                if not delivery.done():
+                    delivery.set_result(None)

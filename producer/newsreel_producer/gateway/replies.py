@@ -1,0 +1,66 @@
+"""Hands the agents' lists to the requests that wait for them."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Sequence
+from contextlib import closing
+
+from newsreel.errors import NewsreelError
+from newsreel_broker.batches import decode_batch
+from newsreel_broker.cluster import Cluster
+from newsreel_broker.messages import Rows
+from newsreel_broker.reader import Reader, fetch_wait_ms
+from newsreel_broker.runs import REPLIES, Run
+
+logger = logging.getLogger(__name__)
+
+Reply = asyncio.Future[list[str] | None]
+
+
+class Replies:
+    def __init__(self, cluster: Cluster, run: Run) -> None:
+        self._cluster, self._run = cluster, run
+        self._loop = asyncio.get_running_loop()
+        self._waiting: dict[int, Reply] = {}
+        self._reader: Reader | None = self._open()
+
+    async def wait(self, position: int, seconds: float) -> list[str] | None:
+        """The list for the request at this position, or None if it does not come in time."""
+        reply: Reply = self._loop.create_future()
+        self._waiting[position] = reply
+        timer = self._loop.call_later(seconds, self._settle, [position], [None])
+        try:
+            return await reply
+        finally:
+            timer.cancel()
+            self._waiting.pop(position, None)
+
+    def follow(self, stopping: threading.Event) -> None:
+        """Runs on a thread of its own. A reply that is lost costs a fallback, and never the service."""
+        while not stopping.is_set():
+            try:
+                with closing(self._reader or self._open()) as reader:
+                    while not stopping.is_set():
+                        self._read(reader)
+            except NewsreelError as error:
+                logger.warning("Reading the agents' replies anew, since %s.", error)
+                self._reader = None
+                stopping.wait(1)
+
+    def _open(self) -> Reader:
+        run = self._run
+        wait_ms = fetch_wait_ms(embedded=run.embedded, live=True)
+        return Reader(self._cluster, run.token, {run.topic(REPLIES): run.partitions}, wait_ms=wait_ms)
+
+    def _read(self, reader: Reader) -> None:
+        for frame in reader.read(0.1):
+            if isinstance(frame.header, Rows) and frame.payload:
+                positions, lists = (column.to_pylist() for column in decode_batch(frame.payload).columns)
+                self._loop.call_soon_threadsafe(self._settle, positions, lists)
+
+    def _settle(self, positions: list[int], lists: Sequence[list[str] | None]) -> None:
+        for position, items in zip(positions, lists, strict=True):
+            reply = self._waiting.pop(position, None)
+            if reply is not None and not reply.done():
+                reply.set_result(items)

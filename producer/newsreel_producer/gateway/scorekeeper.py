@@ -1,0 +1,96 @@
+"""Follows the agents' totals, and keeps the metrics and the results folder up to date."""
+
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Final
+
+from newsreel.errors import NewsreelError
+from newsreel.live.board import LiveBoard
+from newsreel.live.results import Snapshot, write_results, write_results_aside
+from newsreel.live.setup import Setup
+from newsreel.live.tally import LiveTotals
+from newsreel_broker.cluster import Cluster
+from newsreel_broker.runs import Run
+from newsreel_metrics.live import ArmFigures, LiveMetrics
+from newsreel_metrics.pipeline import PipelineMetrics
+from newsreel_producer.feed import Feed
+from newsreel_producer.windows import WindowWriter
+
+_METRICS_SECONDS: Final = 1.0
+_RESULTS_SECONDS: Final = 30.0
+_SILENCE_SECONDS: Final = 5.0
+
+
+class Scorekeeper:
+    def __init__(
+        self,
+        cluster: Cluster,
+        run: Run,
+        setup: Setup,
+        folder: Path,
+        live: LiveMetrics,
+        pipeline: PipelineMetrics,
+    ) -> None:
+        self.board = LiveBoard([arm.label for arm in setup.arms])
+        self.notices: list[str] = []
+        self.feed = Feed(cluster, run, pipeline, on_totals=lambda _: None, on_live=self._receive)
+        self._setup, self._folder, self._live = setup, folder, live
+        self._changes = 0
+        self._writing: subprocess.Popen[bytes] | None = None
+
+    def trouble(self) -> str | None:
+        roster = self.feed.roster
+        if roster.broker_silence > _SILENCE_SECONDS:
+            return "the broker does not answer"
+        if roster.worker_silence > _SILENCE_SECONDS:
+            return f"no worker answers; start one with: {roster.worker_command()}"
+        return None
+
+    def follow(
+        self, stopping: threading.Event, writer: WindowWriter, check_workers: Callable[[], None]
+    ) -> None:
+        """Runs on a thread of its own."""
+        shown = written = -1
+        show_at, write_at = 0.0, time.monotonic() + _RESULTS_SECONDS
+        while not stopping.is_set():
+            self.feed.poll(0.1)
+            if self.feed.lost and self.feed.lost[0][0] == writer.epoch and not writer.failure:
+                raise NewsreelError(
+                    "the broker has lost events; start again, and they are sent from the record"
+                )
+            now = time.monotonic()
+            if now > show_at:
+                check_workers()
+                self.feed.report_lag(writer)
+                if shown != self._changes:
+                    self.show()
+                shown, show_at = self._changes, now + _METRICS_SECONDS
+            if now > write_at and written != self._changes and not self._is_writing():
+                self._writing = write_results_aside(self._folder, self._snapshot())
+                written, write_at = self._changes, now + _RESULTS_SECONDS
+
+    def show(self) -> None:
+        figures = self.board.table(by_hour=False).select(ArmFigures._fields).to_pylist()
+        self._live.set_arms(ArmFigures(**row) for row in figures)
+        self._live.set_orp_errors(self.board.errors)
+
+    def write(self) -> None:
+        if self._writing:
+            self._writing.wait()
+        write_results(self._folder, self._snapshot())
+
+    def close(self) -> None:
+        self.feed.close()
+
+    def _is_writing(self) -> bool:
+        return self._writing is not None and self._writing.poll() is None
+
+    def _snapshot(self) -> Snapshot:
+        return Snapshot(self._setup, self.board.totals(), self.notices)
+
+    def _receive(self, totals: list[LiveTotals]) -> None:
+        self.board.update(totals)
+        self._changes += 1

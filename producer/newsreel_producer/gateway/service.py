@@ -1,0 +1,217 @@
+"""Starts the gateway's parts, keeps them going, and stops them so that nothing acknowledged is lost."""
+
+import asyncio
+import gc
+import logging
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Final, Self
+
+import uvloop
+from aiohttp import web
+
+from newsreel.live.board import LiveBoard
+from newsreel.live.memory import Memory
+from newsreel.live.record import Record
+from newsreel.live.setup import Setup
+from newsreel.logs import LogOptions
+from newsreel_broker.cluster import BrokerError, Cluster
+from newsreel_broker.runs import Run
+from newsreel_metrics.live import LiveMetrics
+from newsreel_metrics.pipeline import PipelineMetrics
+from newsreel_producer.gateway.desk import Desk
+from newsreel_producer.gateway.outbox import Outbox
+from newsreel_producer.gateway.replies import Replies
+from newsreel_producer.gateway.resume import resume
+from newsreel_producer.gateway.routes import Routes
+from newsreel_producer.gateway.scorekeeper import Scorekeeper
+from newsreel_producer.gateway.source import Source
+from newsreel_producer.windows import WindowWriter
+
+_DAY: Final = 86_400_000
+_STOP_SECONDS: Final = 10
+
+logger = logging.getLogger(__name__)
+# aiohttp quotes a request line that it cannot read, and ORP's path holds the token.
+_unquoting_logger = logger.getChild("http")
+_unquoting_logger.addFilter(lambda entry: not (entry.exc_info and "aiohttp" in str(entry.exc_info[0])))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    out: Path
+    token: str | None = None
+    keep_days: int | None = None
+    source_topic: str | None = None
+    source_mapping: LogOptions | None = None
+
+
+class Gateway:
+    """Entering it claims the run and brings the agents up to the record."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        run: Run,
+        setup: Setup,
+        record: Record,
+        options: Options,
+        check_workers: Callable[[], None],
+    ) -> None:
+        self._cluster, self._run, self._setup, self._record = cluster, run, setup, record
+        self._options, self._check_workers = options, check_workers
+        self.live = LiveMetrics(run.name)
+        self.pipeline = PipelineMetrics(run.name, process="gateway")
+        record.state.key = record.state.key or run.token
+        self._key = record.state.key.to_bytes(8)
+        self._memory = Memory(setup.settings.recommenders, self._key)
+        self._source: Source | None = None
+
+    def __enter__(self) -> Self:
+        cluster, run, options = self._cluster, self._run, self._options
+        with ExitStack() as parts:
+            if options.source_topic:
+                mapping = options.source_mapping or LogOptions()
+                self._source = Source(cluster, options.source_topic, mapping, self.pipeline)
+                parts.callback(self._source.close)
+            self._keeper = Scorekeeper(cluster, run, self._setup, options.out, self.live, self.pipeline)
+            parts.callback(self._keeper.close)
+            self._writer = parts.enter_context(closing(WindowWriter(cluster, run)))
+            self._keeper.notices = self._record.state.note_arms(self._setup.arms)
+            self._record.save_state()
+            resume(self._record, self._writer, self._keeper.feed, self._wait_for_agents)
+            self._memory.recall(self._record)
+            if self._source:
+                self._source.start(self._record)
+            self._parts = parts.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._parts.close()
+
+    @property
+    def board(self) -> LiveBoard:
+        return self._keeper.board
+
+    @property
+    def notices(self) -> list[str]:
+        return self._keeper.notices
+
+    def serve(self, listener: socket.socket, on_open: Callable[[], None]) -> None:
+        """Serve until SIGINT or SIGTERM, and write the results however that ends."""
+        self._keeper.show()
+        self._keeper.write()
+        # A full collection, or a thread that keeps the interpreter for 5 ms, would show in the latency.
+        gc.freeze()
+        sys.setswitchinterval(0.001)
+        try:
+            uvloop.run(self._serve(listener, on_open))
+        finally:
+            self._keeper.write()
+
+    def _wait_for_agents(self) -> None:
+        self._keeper.feed.poll(0.05)
+        self._check_workers()
+        self._writer.check()
+        if failure := self._writer.failure or self._keeper.feed.roster.absence():
+            raise failure
+
+    async def _serve(self, listener: socket.socket, on_open: Callable[[], None]) -> None:
+        keeper, loop = self._keeper, asyncio.get_running_loop()
+        self._outbox = outbox = Outbox(
+            self._writer, keeper.feed, self._record, self.pipeline, self._memory.last_time
+        )
+        replies = Replies(self._cluster, self._run)
+        desk = Desk(self._setup, self._key, self._memory, outbox, replies, self.live)
+        routes = Routes(
+            desk,
+            self.live,
+            self.pipeline,
+            self._trouble,
+            token=self._options.token,
+            default_limit=self._setup.k,
+        )
+        runner = web.AppRunner(
+            routes.application(), access_log=None, logger=_unquoting_logger, shutdown_timeout=3
+        )
+        await runner.setup()
+
+        asked_to_stop, stopping = asyncio.Event(), threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, asked_to_stop.set)
+        threads = [
+            loop.run_in_executor(None, replies.follow, stopping),
+            loop.run_in_executor(None, keeper.follow, stopping, self._writer, self._check_workers),
+        ]
+        tasks = [loop.create_task(part) for part in (outbox.run(), self._watch_writer(), self._tend_record())]
+        intake: list[asyncio.Task[Any]] = [loop.create_task(asked_to_stop.wait())]
+        intake += [loop.create_task(self._source.run(desk))] if self._source else []
+        running: list[asyncio.Future[Any]] = [*threads, *tasks, *intake]
+        try:
+            await web.SockSite(runner, listener, backlog=2048).start()
+            on_open()
+            ended, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            for task in intake:
+                task.cancel()
+            await runner.cleanup()
+            for part in ended:
+                part.result()
+            is_published = await self._drain()
+        finally:
+            stopping.set()
+            for task in (*tasks, *intake):
+                task.cancel()
+            await asyncio.gather(*running, return_exceptions=True)
+            await loop.shutdown_default_executor()
+        outbox.record_the_rest()
+        journals = self._record.close_journal()
+        if is_published:
+            self._record.seal(journals)
+
+    async def _drain(self) -> bool:
+        feed, outbox = self._keeper.feed, self._outbox
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_STOP_SECONDS):
+                await outbox.flush()
+                while any(feed.scored(at).window < window for at, window in outbox.last_windows.items()):
+                    await asyncio.sleep(0.02)
+                return True
+        logger.warning("The last events are recorded but not yet in the results; the next start counts them.")
+        return False
+
+    def _trouble(self) -> str | None:
+        stalled = "the broker is away, or the agents are far behind" if self._outbox.is_stalled else None
+        return self._keeper.trouble() or stalled
+
+    async def _watch_writer(self) -> None:
+        reported = None
+        while True:
+            await asyncio.sleep(0.25)
+            if (trouble := self._trouble()) != reported:
+                logger.warning(f"Serving fallbacks: {trouble}." if trouble else "The agents answer again.")
+                reported = trouble
+            # Whatever keeps the broker away is tried again in the next round.
+            with suppress(BrokerError):
+                self._writer.check()
+                if self._writer.failure:
+                    await self._outbox.reopen()
+
+    async def _tend_record(self) -> None:
+        record, keep_days = self._record, self._options.keep_days
+        while True:
+            if keep_days:
+                await asyncio.to_thread(record.drop_before, self._outbox.now() - keep_days * _DAY)
+            for _ in range(3600):
+                await asyncio.sleep(1)
+                await asyncio.to_thread(record.sync)
+                if record.is_due(self._outbox.now()):
+                    journals = record.close_journal()
+                    await self._outbox.flush()
+                    await asyncio.to_thread(record.seal, journals)
+                    break

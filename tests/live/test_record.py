@@ -1,0 +1,101 @@
+from contextlib import closing
+
+import pytest
+
+from newsreel.errors import InputError
+from newsreel.live.arms import Arm
+from newsreel.live.event import LiveEvent, to_objects
+from newsreel.live.memory import Memory
+from newsreel.live.record import Record
+from newsreel.live.setup import Setup
+from tests.live.bench import HOUR, START
+from tests.serving import recorded
+
+SETUP = Setup(arms=(Arm("poprec"),))
+
+
+def event(hours, kind="view", **fields):
+    return LiveEvent(time=START + hours * HOUR, kind=kind, publisher="site", **fields)
+
+
+def sealed(record):
+    return [one for batch in record.read() for one in to_objects(batch)]
+
+
+@pytest.fixture
+def record(tmp_path):
+    with closing(Record(tmp_path / "record", SETUP)) as opened:
+        opened.save_state()
+        yield opened
+
+
+def reopened(record):
+    record.close()
+    return closing(Record(record.folder, SETUP))
+
+
+def test_journals_and_sealed_files_read_as_the_same_log(record, tmp_path):
+    listed = {"arm": "poprec", "list_id": "0f", "served": ["007", 'a"\n'], "fallback": False}
+    record.append([event(0, item="007", title="Grüße", limit=2, arm="poprec"), event(0, "served", **listed)])
+    from_journal = recorded(tmp_path)
+    record.seal(record.close_journal())
+    assert record.journals() == []
+    assert recorded(tmp_path) == sealed(record) == from_journal
+    assert from_journal[1] == {"time": START, "kind": "served", "publisher": "site", **listed}
+
+
+def test_a_journal_cut_at_any_byte_keeps_its_whole_lines(record):
+    record.append([event(0, item="a", position=7), event(0, item="b", position=8)])
+    (journal,) = record.close_journal()
+    content = journal.read_bytes()
+    for size in range(0, len(content) + 1, 3):
+        journal.write_bytes(content[:size])
+        with reopened(record) as again:
+            batches = [batch for path in again.journals() for batch in again.read_journal(path)]
+        found = [position for batch in batches for position in batch["position"].to_pylist()]
+        assert found == [7, 8][: max(content[:size].count(b"\n") - 1, 0)]
+
+
+@pytest.mark.parametrize("journal_remains", [True, False])
+def test_a_kill_while_sealing_loses_and_repeats_nothing(record, tmp_path, journal_remains):
+    record.append([event(0, item="a")])
+    (journal,) = record.close_journal()
+    content = journal.read_bytes()
+    record.seal([journal])
+    journal.with_suffix(".parquet").rename(journal.with_name(f".{journal.stem}.ready"))
+    journal.with_name(f".123..{journal.stem}.ready").write_bytes(b"PAR1 half")
+    if journal_remains:
+        journal.write_bytes(content)
+    with reopened(record):
+        assert [one["item"] for one in recorded(tmp_path)] == ["a"]
+        assert not list(record.folder.glob(".*"))
+
+
+def test_dropping_old_days_keeps_their_articles_and_withdrawals(record):
+    for hours, name in ((0, "a"), (24, "b"), (48, "c")):
+        record.append([event(hours, "item", item=name, recommendable=name != "a"), event(hours, item="a")])
+        record.seal(record.close_journal())
+        record.drop_before(START + hours * HOUR)
+    assert [(one["kind"], one["item"]) for one in sealed(record)] == [
+        ("item", "a"),
+        ("item", "b"),
+        ("item", "c"),
+        ("view", "a"),
+    ]
+    memory = Memory(["poprec"], b"key")
+    memory.recall(record)
+    assert memory.fallbacks["site"].recommend(None, 6, memory.last_time) == ["c", "b"]
+
+
+def test_the_source_s_offsets_are_stored_with_its_events(record):
+    record.state.source_topic = "events"
+    record.append([event(0, origin=(1, 40)), event(0), event(0, origin=(0, 5)), event(0, origin=(1, 41))])
+    record.seal(record.close_journal())
+    with reopened(record) as again:
+        assert again.state.source_offsets == {0: 6, 1: 42}
+
+
+def test_a_record_of_an_unknown_format_is_refused(record):
+    (record.folder / "_state.json").write_text('{"format": 2}')
+    with pytest.raises(InputError, match="format 2"):
+        reopened(record)
