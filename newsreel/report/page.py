@@ -48,7 +48,10 @@ def write_report(folder: Path) -> Path:
 
 def _facts(run: Run) -> dict[str, str]:
     settings = run.settings
+    # Reports get passed around, so they give no folder's name.
+    logs = [Path(file.path).name for file in run.inputs.files if file.path]
     facts = {
+        "Log": f"{logs[0]} and {len(logs) - 1:,} more files" if len(logs) > 3 else ", ".join(logs),
         "Command": run.command,
         "Events": ", ".join(f"{count:,} {what}" for what, count in run.events.items()),
         "List length": str(settings.k),

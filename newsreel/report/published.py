@@ -37,16 +37,19 @@ def experiment_sections(results: Results) -> Iterator[Section]:
         tables = "table" if experiment.tables.isdigit() else "tables"
         yield Section(
             f"Experiment {letter}: {experiment.question}",
-            f"{SOURCE} The thesis has them in its {tables} {experiment.tables}. {experiment.note}",
-            cautions=[offline_caution(own.run.settings.k), *(_of_child(own) if own is not results else ())],
+            f"{SOURCE} The source is {tables} {experiment.tables}. {experiment.note}",
+            cautions=[
+                offline_caution(own.run.settings.k),
+                *(_of_child(own, results) if own is not results else ()),
+            ],
             tables=[_table(letter, measure, overall) for measure in measures],
             link=f"{letter}/report.html" if own is not results else "",
         )
 
 
-def _of_child(results: Results) -> list[str]:
+def _of_child(results: Results, parent: Results) -> list[str]:
     """What the experiment's own report warns of."""
-    notices = [printable(notice) for notice in results.run.notices]
+    notices = [printable(notice) for notice in results.run.notices if notice not in parent.run.notices]
     return [*([PARTIAL] if results.run.partial else []), *notices, *unreachable_warnings(results.summary)]
 
 

@@ -41,6 +41,14 @@ class _Stamp(msgspec.Struct):
     format: int
 
 
+class InputFile(msgspec.Struct, frozen=True):
+    path: str | None = None
+
+
+class Inputs(msgspec.Struct, frozen=True):
+    files: list[InputFile] = []
+
+
 class LiveTest(msgspec.Struct, frozen=True):
     errors: dict[str, int] = {}
     uncredited_clicks: int = 0
@@ -51,6 +59,7 @@ class Run(msgspec.Struct, frozen=True):
 
     settings: Settings
     command: str = ""
+    inputs: Inputs = Inputs()
     events: dict[str, int] = {}
     versions: dict[str, Any] = {}
     notices: list[str] = []

@@ -1,3 +1,4 @@
+import io
 from types import SimpleNamespace
 
 import pytest
@@ -99,6 +100,13 @@ def test_a_run_as_published_has_the_thesis_figures_beside_its_own(capsys, tmp_pa
     shown = " ".join(capsys.readouterr().out.split())
     assert "mpseq 0.600 (0.524-0.676) 0.307" in shown
     assert "0.348 in its table 5" in shown
+
+
+def test_a_terminal_without_unicode_still_gets_the_summary(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(written := io.BytesIO(), encoding="ascii"))
+    totals = [day_totals("köln"), day_totals("twin")]
+    display_of(totals).summary(write_scores(tmp_path, totals))
+    assert rb"k\xf6ln" in written.getvalue()
 
 
 def test_a_narrow_terminal_folds_names_and_keeps_figures(capsys, terminal, tmp_path):

@@ -168,6 +168,7 @@ def test_a_live_test_has_its_figures_with_fallbacks_apart(show, tmp_path):
 @pytest.mark.parametrize(
     ("totals", "run", "told"),
     [
+        ([], {"inputs": {"files": [{"path": "/home/me/march.csv"}]}}, "Log\nmarch.csv"),
         ([], {}, "No click was scored"),
         ([day_totals("mpseq")], {"partial": True}, "Partial results"),
         ([day_totals("mpseq", hits=(0, 0), unreachable=CLICKS)], {}, "unreachable (ksta: 100%)"),

@@ -1,5 +1,6 @@
 """The report's tables, drawn for a terminal."""
 
+import io
 from collections.abc import Sequence
 
 from rich import box
@@ -14,6 +15,9 @@ from newsreel.report.parts import Column
 def plain_console(*, stderr: bool = False) -> Console:
     """A console that takes nothing in a text for markup, and wraps nothing that goes to a file."""
     console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if isinstance(console.file, io.TextIOWrapper):
+        # A name that the terminal's encoding lacks must not fail a finished run.
+        console.file.reconfigure(errors="backslashreplace")
     if not console.is_terminal:
         console.width = 10_000
     return console
