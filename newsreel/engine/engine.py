@@ -1,10 +1,6 @@
 """The engine that a notebook, the Faust agents and the live service all run."""
 
-import functools
-import os
-import time
 from collections.abc import Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +8,11 @@ import pyarrow.compute as pc
 
 from newsreel.engine.arrays import Array, Arrays
 from newsreel.engine.columns import Columns
+from newsreel.engine.crew import Crew
 from newsreel.engine.output import Answered, Output, answer_bytes
-from newsreel.engine.rows import RECOMMENDABLE, UNCHANGED, WITHDRAWN, Source, Stretch
+from newsreel.engine.rows import RECOMMENDABLE, UNCHANGED, WITHDRAWN, Source
 from newsreel.engine.sheet import Sheet
-from newsreel.engine.site import Runner, Site
+from newsreel.engine.site import Site
 from newsreel.errors import NewsreelError
 from newsreel.events import CLICK, POSITION, SCHEMA, VIEW
 from newsreel.limits import MAX_LIST_LENGTH
@@ -24,14 +21,6 @@ from newsreel.recommenders.lineup import Lineup
 from newsreel.settings import Settings
 
 STATE_VERSION = 1
-# Below this many events, handing work to another thread costs more than it saves.
-_WORTH_THREADS = 4096
-
-
-@functools.cache
-def _threads(process: int) -> ThreadPoolExecutor:
-    """One pool for each process: a forked child inherits no threads."""
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="newsreel-engine")
 
 
 class Engine:
@@ -52,7 +41,7 @@ class Engine:
         self.columns = self._lineup.columns
         self.restorable = self._lineup.restorable
         self.answer_bytes = answer_bytes(settings)
-        self.seconds = dict.fromkeys(settings.recommenders, 0.0)
+        self._crew = Crew(len(settings.recommenders))
         self._labels = pa.array(settings.recommenders, pa.string())
         self._sites: dict[str, Site] = {}
 
@@ -60,17 +49,25 @@ class Engine:
     def publishers(self) -> list[str]:
         return list(self._sites)
 
+    @property
+    def seconds(self) -> dict[str, float]:
+        """The CPU time that each recommender has taken so far."""
+        return dict(zip(self.settings.recommenders, self._crew.seconds, strict=True))
+
     def process(self, batch: pa.RecordBatch) -> Output:
         """Learn and answer events, skipping those at or before their publisher's last position."""
         columns = Columns(batch, self.settings.timezone)
         source = self._source(columns)
         positions = batch.column(POSITION).to_numpy()
         parts = []
-        for publisher, picks in columns.by_publisher():
+        # The largest first: its models work while the others' events are read.
+        for publisher, picks in sorted(columns.by_publisher(), key=lambda rows: -len(rows[1])):
             site = self._sites.get(publisher) or self._add_site(publisher)
             if positions[picks[0]] <= site.position:
                 picks = picks[positions[picks] > site.position]
-            for day, picks_of_day in columns.by_day(picks):
+            for days_before, (day, picks_of_day) in enumerate(columns.by_day(picks)):
+                if days_before:
+                    self._crew.finish()
                 stretch, clicks = site.read(columns, source, day, picks_of_day, positions[picks_of_day[-1]])
                 limits = source.limit[picks_of_day]
                 requests = limits.nonzero()[0]
@@ -78,12 +75,13 @@ class Engine:
                     np.zeros((len(self._labels), len(clicks), self.settings.k), np.int32),
                     np.zeros((len(requests), limits.max()), np.int32),
                 )
-                self._run(site.runners, stretch, sheet)
+                self._crew.start(site.runners, stretch, sheet)
                 parts.append(
                     Answered(
                         publisher, stretch, sheet, clicks, requests, positions, site.shared.article_facts
                     )
                 )
+        self._crew.finish()
         return Output(self.settings, parts)
 
     def warm_up(self) -> None:
@@ -144,21 +142,3 @@ class Engine:
             limit,
             arm,
         )
-
-    def _run(self, runners: list[Runner], stretch: Stretch, sheet: Sheet) -> None:
-        labels = self.settings.recommenders
-
-        def run(runner: Runner) -> None:
-            started = time.perf_counter()
-            runner.run(stretch, sheet)
-            share = (time.perf_counter() - started) / len(runner.arms)
-            for arm in runner.arms:
-                self.seconds[labels[arm]] += share
-
-        threaded = len(runners) > 1 and len(stretch.rows) >= _WORTH_THREADS
-        if threaded:
-            slowest_first = sorted(runners, key=lambda runner: -self.seconds[labels[runner.arms[0]]])
-            list(_threads(os.getpid()).map(run, [runner for runner in slowest_first if runner.parallel]))
-        for runner in runners:
-            if not (threaded and runner.parallel):
-                run(runner)

@@ -40,6 +40,12 @@ class Names(NamedTuple):
         return self._replace(offsets=self.offsets[: self.size + 1], data=self.data[: self.offsets[self.size]])
 
 
+class _Column(NamedTuple):
+    texts: Texts
+    # By entry, the numbers found so far.
+    known: Array
+
+
 def new_names() -> Names:
     return Names(np.zeros(16, np.int64), np.zeros(16, np.int64), np.zeros(64, np.uint8), counter())
 
@@ -47,9 +53,16 @@ def new_names() -> Names:
 def number_ids(names: Names, columns: tuple[Texts, ...], picks: Array) -> tuple[Names, Array]:
     """Number the ids in the picked rows, row by row. Gives the names, perhaps grown, and a row per column."""
     numbers = np.empty((len(columns), len(picks)), np.int32)
+    # A dictionary's entry is looked up once. A column whose entries are all different needs no note.
+    entries = [len(texts.offsets) - 1 for texts in columns]
+    first, second = (
+        np.zeros(size if size < len(picks) else 0, np.int32) for size in (entries[0], entries[-1])
+    )
     done = 0
     while True:
-        done, bytes_wanted = _number(names, columns[0], columns[-1], picks, numbers, done)
+        done, bytes_wanted = _number(
+            names, _Column(columns[0], first), _Column(columns[-1], second), picks, numbers, done
+        )
         if done == len(picks):
             return names, numbers
         names = _with_room(names, bytes_wanted)
@@ -95,8 +108,6 @@ def _same(left: Array, left_at: int, right: Array, right_at: int, length: int) -
 @helper
 def _number_one(names: Names, texts: Texts, row: int) -> Any:
     """The id's number, or minus the size that `data` must have when there is no room for it."""
-    if not texts.hashes[row]:
-        return 0
     start = texts.offsets[texts.entries[row]]
     length = texts.offsets[texts.entries[row] + 1] - start
     tag, mask = _tag(texts, row), len(names.slots) - 1
@@ -122,14 +133,20 @@ def _number_one(names: Names, texts: Texts, row: int) -> Any:
 
 @kernel
 def _number(
-    names: Names, first: Texts, second: Texts, picks: Array, numbers: Array, start: int
+    names: Names, first: _Column, second: _Column, picks: Array, numbers: Array, start: int
 ) -> tuple[int, int]:
     for index in range(start, len(picks)):
-        if index + _LOOK_AHEAD < len(picks):
-            prefetch(names.slots, _tag(first, picks[index + _LOOK_AHEAD]) & len(names.slots) - 1)
+        if not len(first.known) and index + _LOOK_AHEAD < len(picks):
+            prefetch(names.slots, _tag(first.texts, picks[index + _LOOK_AHEAD]) & len(names.slots) - 1)
         for column in range(len(numbers)):
-            number = _number_one(names, second if column else first, picks[index])
-            if number < 0:
-                return index, -number
+            texts, known = second if column else first
+            row = picks[index]
+            number = known[texts.entries[row]] if len(known) and texts.hashes[row] else 0
+            if not number and texts.hashes[row]:
+                number = _number_one(names, texts, row)
+                if number < 0:
+                    return index, -number
+                if len(known):
+                    known[texts.entries[row]] = number
             numbers[column, index] = number
     return len(picks), 0

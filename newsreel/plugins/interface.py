@@ -1,6 +1,7 @@
 """What a plug-in is given."""
 
-from collections.abc import Callable, Iterable
+import heapq
+from collections.abc import Callable, Iterable, Mapping
 from typing import Protocol
 
 import msgspec
@@ -46,12 +47,19 @@ class Request(msgspec.Struct, frozen=True):
     keywords: dict[str, float] | None = None
     # Set by the engine: whether an article is in the history or not recommendable.
     is_barred: Callable[[str], bool] | None = None
+    # Set by the engine: an article's place in the order of first mention, or 0 before that.
+    mention: Callable[[str], int] = lambda item: 0
 
     def allowed(self, item: str) -> bool:
         """Whether the list may hold this article. Valid during the call to `recommend`."""
         if not item or item == self.item:
             return False
         return not self.is_barred(item) if self.is_barred else item not in self.history
+
+    def best(self, scores: Mapping[str, float]) -> list[str]:
+        """The list that a built-in would make of these scores: ties go to the later first mention."""
+        candidates = (item for item, score in scores.items() if score > 0 and self.allowed(item))
+        return heapq.nlargest(self.k, candidates, key=lambda item: (scores[item], self.mention(item)))
 
 
 class Recommender(Protocol):

@@ -64,10 +64,11 @@ class PluginRunner:
         special |= (rows["kind"] == VIEW) & self._settings.answer_all
         special[max(fit_at, 0) : fit_at + 1] = True
         indices = special.nonzero()[0]
-        mentioned = np.maximum.accumulate(np.maximum(rows["page"], rows["clicked"]))
+        mentioned = np.maximum.accumulate(np.append(known, np.maximum(rows["page"], rows["clicked"])))
         facts = {
             "index": indices,
-            "known": np.maximum(mentioned[indices], known),
+            "known_before": np.maximum(mentioned[indices], rows["page"][indices]),
+            "known": mentioned[indices + 1],
             "click": np.cumsum(rows["kind"][indices] == CLICK) - 1,
             "request": np.cumsum(rows["limit"][indices] > 0) - 1,
             **{
@@ -77,7 +78,7 @@ class PluginRunner:
         }
         events, done = to_events(batch), 0
         with self._blamed():
-            for index, known, click, request, flag, limit, arm, start, length in zip(
+            for index, known_before, known, click, request, flag, limit, arm, start, length in zip(
                 *(values.tolist() for values in facts.values()), strict=True
             ):
                 self._learn_all(islice(events, index - done))
@@ -91,7 +92,7 @@ class PluginRunner:
                 listed: list[str] = []
                 if is_click or (limit and is_mine) or (event.kind == "view" and self._settings.answer_all):
                     k = limit if limit and is_mine else self._settings.k
-                    listed = self._ask(event, k, stretch.history_pool[start : start + length])
+                    listed = self._ask(event, k, known_before, stretch.history_pool[start : start + length])
                 if is_click:
                     self._write(listed, known, sheet.lists, (self.arms[0], click), sheet.unknown_in_lists)
                 elif limit and is_mine:
@@ -133,7 +134,7 @@ class PluginRunner:
         self._training = None
         self._model.fit(table)
 
-    def _ask(self, event: Event, k: int, touched: Array) -> list[str]:
+    def _ask(self, event: Event, k: int, known: int, touched: Array) -> list[str]:
         if self._training is not None:
             return []
         ids, withdrawn = self._ids, self._withdrawn
@@ -144,6 +145,7 @@ class PluginRunner:
             event.time, event.item, k, event.user, event.geo, event.publisher, history,
             event.title, event.text, event.body, event.url, event.category, event.keywords,
             lambda item: item in read or item in withdrawn,
+            lambda item: number if (number := self._numbers.get(item, 0)) <= known else 0,
         )  # fmt: skip
         answer = self._model.recommend(request)
         if answer is None or isinstance(answer, str | set | frozenset):

@@ -25,7 +25,7 @@ from newsreel.engine.tallies import (
 from newsreel.events import CLICK
 from newsreel.recommenders.definition import DOYCHEV, NANNE, Definition, Options
 
-_LEADERS = 256
+_LEADERS = 128
 # The most that one event adds: its page and its clicked article, each to three hours.
 _ADDITIONS = 6
 

@@ -23,11 +23,10 @@ EXAMPLE = f"{ROOT}/examples/most_clicked.py:MostClicked"
 
 class Restorable(MostClicked):
     def get_state(self):
-        return json.dumps([self._clicks, self._mentioned]).encode()
+        return json.dumps(self._clicks).encode()
 
     def set_state(self, state):
-        clicks, self._mentioned = json.loads(state)
-        self._clicks.update(clicks)
+        self._clicks.update(json.loads(state))
 
 
 class Idle:
@@ -79,6 +78,7 @@ def test_it_is_asked_before_it_sees_the_click_and_its_list_is_filtered_again():
                 (request.history, [request.allowed(item) for item in ("read", "gone", "page", "target")])
             )
             assert "target" not in repr(request)
+            assert (request.mention("page"), request.mention("target")) == (3, 0)
             return itertools.chain(
                 ["read", "gone", "page", "", None, "never-seen", "never-seen"], itertools.repeat("target")
             )
@@ -196,7 +196,7 @@ class Unseeded(MostClicked):
 
 class LearnsFromQuestions(MostClicked):
     def recommend(self, request):
-        self._clicks.update(filter(self._mentioned.__contains__, request.history))
+        self._clicks.update(request.history)
         return super().recommend(request)
 
 

@@ -1,0 +1,62 @@
+"""Runs models on all cores. Each has its own state and its own part of the sheet, so order is free."""
+
+import functools
+import os
+import time
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+
+from newsreel.engine.rows import Stretch
+from newsreel.engine.sheet import Sheet
+from newsreel.engine.site import Runner
+
+# Below this many events, handing work to another thread costs more than it saves.
+_WORTH_THREADS = 4096
+
+
+@functools.cache
+def _threads(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since a forked child inherits no threads. The caller is one more."""
+    return ThreadPoolExecutor(max(1, (os.cpu_count() or 1) - 1), thread_name_prefix="newsreel-engine")
+
+
+class Crew:
+    def __init__(self, recommenders: int) -> None:
+        # CPU seconds so far, by recommender.
+        self.seconds = [0.0] * recommenders
+        self._started: list[tuple[Future[float], Runner, Stretch, Sheet]] = []
+
+    def start(self, runners: list[Runner], stretch: Stretch, sheet: Sheet) -> None:
+        """The runners have answered when `finish` returns. Until then, their site must not change."""
+        if len(stretch.rows) >= _WORTH_THREADS:
+            parallel = [runner for runner in runners if runner.parallel]
+            for runner in sorted(parallel, key=lambda runner: -self.seconds[runner.arms[0]]):
+                future = _threads(os.getpid()).submit(_timed, runner, stretch, sheet)
+                self._started.append((future, runner, stretch, sheet))
+            runners = [runner for runner in runners if not runner.parallel]
+        for runner in runners:
+            self._charge(runner, _timed(runner, stretch, sheet))
+
+    def finish(self) -> None:
+        started, self._started = self._started, []
+        if not started:
+            return
+        try:
+            # Rather than wait, this thread takes over whatever has not begun.
+            for future, runner, stretch, sheet in started:
+                if future.cancel():
+                    self._charge(runner, _timed(runner, stretch, sheet))
+        finally:
+            wait([future for future, *_ in started if not future.cancel()])
+        for future, runner, *_ in started:
+            if not future.cancelled():
+                self._charge(runner, future.result())
+
+    def _charge(self, runner: Runner, seconds: float) -> None:
+        for arm in runner.arms:
+            self.seconds[arm] += seconds / len(runner.arms)
+
+
+def _timed(runner: Runner, stretch: Stretch, sheet: Sheet) -> float:
+    started = time.thread_time()
+    runner.run(stretch, sheet)
+    return time.thread_time() - started
