@@ -1,6 +1,7 @@
 """From a log's articles to item events that hold their bodies."""
 
 import codecs
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -9,7 +10,6 @@ from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import trafilatura
 
 from newsreel.crawl.fetching import Fetcher, NotFetchedError, Reply, Rules
 from newsreel.crawl.journal import Journal
@@ -17,6 +17,9 @@ from newsreel.errors import InputError
 from newsreel.events import ITEM, SCHEMA
 from newsreel.logs import Log, write_parquet
 from newsreel.logs.arrays import decoded, millis, text_column
+
+with warnings.catch_warnings(action="ignore"):  # about proxies for its own downloads, which are unused
+    import trafilatura
 
 FETCHED = "fetched"
 _WRITTEN_AT_ONCE = 1_000

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from newsreel.errors import InputError
 from newsreel.events import CLICK, KIND_NAMES, SCHEMA
 from newsreel.files import whole_file
+from newsreel.logs.ahead import read_ahead
 from newsreel.logs.arrays import decoded, empty_to_null, millis, per_distinct, to_mask
 from newsreel.logs.batches import ALWAYS, in_batches
 from newsreel.logs.inputs import LogFile
@@ -44,8 +45,9 @@ def write_parquet(batches: Iterable[pa.RecordBatch], path: Path, timezone: str) 
             column_encoding={"time": "DELTA_BINARY_PACKED"},
         ) as writer,
     ):
-        for batch in in_batches((pa.table(batch) for batch in batches), ROW_GROUP):
-            writer.write_batch(pa.record_batch([_stored(batch, field) for field in schema], schema=schema))
+        groups = in_batches(map(pa.table, batches), ROW_GROUP)
+        for columns in read_ahead([_stored(group, field) for field in schema] for group in groups):
+            writer.write_batch(pa.record_batch(columns, schema=schema))
 
 
 def header_line(timezone: str) -> bytes:

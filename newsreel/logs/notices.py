@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from newsreel.events import CLICK, ITEM, VIEW
-from newsreel.logs.arrays import Integers, Mask, encoded, millis, text_column, to_mask
+from newsreel.logs.arrays import Integers, Mask, decoded, encoded, millis, text_column, to_mask
+from newsreel.logs.attributes import FLAGS
 from newsreel.logs.keys import local_days
 from newsreel.logs.ledger import quoted
 
@@ -19,6 +20,8 @@ _HEAVY_SHARE = 0.02
 _DUPLICATE_SHARE = 0.01
 _UNREACHABLE_SHARE = 0.25
 _LATE_SHARE = 0.25
+_KNOWN_SHARE = 0.1
+_ENOUGH_CLICKS = 20
 _PLACEHOLDERS = (
     "NULL",
     "null",
@@ -64,6 +67,7 @@ def find_notices(stretches: Iterable[pa.RecordBatch], timezone: str) -> list[str
             events=len(events), views=int((kinds == VIEW).sum()), clicks=int((kinds == CLICK).sum())
         )
         counts.update(duplicates=_duplicates(stretch), unreachable=_unreachable(stretch))
+        counts.update(_click_signs(stretch))
         heavy.update(_heavy_readers(stretch))
         placeholders |= _placeholders(stretch)
 
@@ -85,6 +89,16 @@ def find_notices(stretches: Iterable[pa.RecordBatch], timezone: str) -> list[str
             f"{counts['unreachable'] / counts['clicks']:.0%} of the clicks are unreachable: the reader had "
             "already opened that article, so no list may hold it. If the log records a click after the view "
             "that it leads to, use --clicks next-view."
+        )
+    if counts["clicks"] >= _ENOUGH_CLICKS and counts["on a flag"] == counts["clicks"]:
+        notices.append(
+            "The column clicked holds only yes and no, and each is read as an article's id. It must hold "
+            "the id of the article clicked, and be empty on a view."
+        )
+    elif counts["clicks"] >= _ENOUGH_CLICKS and counts["on a page"] < _KNOWN_SHARE * counts["clicks"]:
+        notices.append(
+            f"Only {counts['on a page'] / counts['clicks']:.0%} of the clicks go to an article that is ever "
+            "a page in the log. Check that the columns item and clicked name articles alike."
         )
     notices += [
         f"The column {column} holds {quoted(word)}, which is read as an id like any other. "
@@ -159,6 +173,15 @@ def _unreachable(stretch: _Stretch) -> int:
     touches = np.column_stack([stretch.pages[rows], stretch.clicked[rows]]).ravel()
     again = _is_repeat(_joint(np.repeat(stretch.readers[rows], 2), touches))[1::2]
     return int((again & clicks[rows]).sum() + (own_page & ~rows).sum())
+
+
+def _click_signs(stretch: _Stretch) -> dict[str, int]:
+    clicks = stretch.kinds == CLICK
+    clicked = pc.utf8_lower(decoded(stretch.ids["clicked"].filter(clicks)))
+    return {
+        "on a flag": int(to_mask(pc.is_in(clicked, pa.array(list(FLAGS)))).sum()),
+        "on a page": int(np.isin(stretch.clicked[clicks], stretch.pages).sum()),
+    }
 
 
 def _heavy_readers(stretch: _Stretch) -> Counter[str]:

@@ -98,7 +98,7 @@ def context_columns(bodies: list[Body]) -> dict[str, pa.Array]:
     columns = {name: ids_of(values_of(simple, name)) for name in Simple.__struct_fields__}
     columns["category"] = ids_of(list(map(category_of, contexts)))
     keywords = [bytes(each.keywords) if each else None for each in values_of(contexts, "clusters")]
-    columns["keywords"] = per_distinct(_keywords, pa.array(keywords, pa.binary()))
+    columns["keywords"] = per_distinct(keywords_column, pa.array(keywords, pa.binary()))
     return columns
 
 
@@ -140,5 +140,5 @@ def keywords_of(weights: bytes) -> str:
     return weights.translate(_COMMA_TO_BAR, b'{}" \t\r\n').replace(b":null", b"").decode(errors="replace")
 
 
-def _keywords(distinct: pa.Array) -> pa.Array:
+def keywords_column(distinct: pa.Array) -> pa.Array:
     return pa.array(map(keywords_of, distinct.to_pylist()), pa.string())

@@ -2,7 +2,6 @@
 
 import codecs
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -11,10 +10,12 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from newsreel.errors import InputError
 from newsreel.limits import MAX_LINE_BYTES
-from newsreel.logs.arrays import Integers, to_mask
+from newsreel.logs.ahead import read_ahead
+from newsreel.logs.arrays import Integers, Mask, to_mask
 from newsreel.logs.inputs import LogFile
 from newsreel.logs.ledger import Ledger
 
@@ -37,17 +38,30 @@ class TextBlock:
         """Where each line starts, and where the last one ends."""
         return np.concatenate([[0], np.flatnonzero(np.frombuffer(self.content, np.uint8) == ord("\n")) + 1])
 
-    def filled_lines(self) -> tuple[pa.Array, Integers]:
+    def pieces(self, starts: NDArray[np.int32], ends: NDArray[np.int32]) -> pa.Array:
+        """The text between each start and its end, in order of place; null where there is none."""
+        filled = starts < ends
+        # Between the pieces lie further values, so that the array can stand on the block's own bytes.
+        cuts = np.append(np.column_stack([starts[filled], ends[filled]]), len(self.content))
+        alternating = _strings(self.content, cuts)
+        return alternating.take(pa.array(2 * np.cumsum(filled) - 2, mask=~filled))
+
+    def filled_lines(self, among: Mask | None = None) -> tuple[pa.Array, Integers]:
         """The lines that are not blank, with their line feeds, and their numbers."""
-        count = len(self.starts) - 1
-        buffers = [None, pa.py_buffer(self.starts.astype(np.int32)), pa.py_buffer(self.content)]
-        texts = pa.Array.from_buffers(pa.string(), count, buffers)
+        texts = _strings(self.content, self.starts)
         filled = ~to_mask(pc.ascii_is_space(texts))
+        if among is not None:
+            filled &= among
         texts = texts if filled.all() else texts.filter(filled)
         return texts.view(pa.binary()), np.flatnonzero(filled) + self.first_line
 
 
 def text_blocks(file: LogFile, ledger: Ledger) -> Iterator[TextBlock]:
+    for block, is_utf8 in read_ahead(_blocks(file)):
+        yield block if is_utf8 else _without_undecodable_lines(block, ledger)
+
+
+def _blocks(file: LogFile) -> Iterator[tuple[TextBlock, bool]]:
     line = 1
     for content in _whole_lines(file):
         if line == 1:
@@ -60,7 +74,7 @@ def text_blocks(file: LogFile, ledger: Ledger) -> Iterator[TextBlock]:
             raise InputError(
                 f"{file.name}, line {line + too_long[0]}: longer than the limit of {MAX_LINE_BYTES:,} bytes"
             )
-        yield _without_undecodable_lines(block, ledger)
+        yield block, _is_utf8(content)
         line += len(block.starts) - 1
 
 
@@ -85,13 +99,8 @@ def decode_lines(
 
 def _whole_lines(file: LogFile) -> Iterator[bytes]:
     rest = b""
-    # Unpacking releases the GIL, so the next block is unpacked while this one is parsed.
-    # The thread ends with its pool. Joining it here could deadlock when the collector closes this generator.
-    pool = ThreadPoolExecutor(1)
     with file.open_text() as stream:
-        ahead = pool.submit(stream.read, BLOCK_BYTES)
-        while len(rest) <= MAX_LINE_BYTES and (piece := ahead.result()):
-            ahead = pool.submit(stream.read, BLOCK_BYTES)
+        while len(rest) <= MAX_LINE_BYTES and (piece := stream.read(BLOCK_BYTES)):
             # A carriage return at the very end may be half of a line end.
             end = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
             if end:
@@ -102,8 +111,6 @@ def _whole_lines(file: LogFile) -> Iterator[bytes]:
 
 
 def _without_undecodable_lines(block: TextBlock, ledger: Ledger) -> TextBlock:
-    if _is_utf8(block.content):
-        return block
     lines = block.content.split(b"\n")
     for place, line in enumerate(lines):
         if not _is_utf8(line):
@@ -115,6 +122,12 @@ def _without_undecodable_lines(block: TextBlock, ledger: Ledger) -> TextBlock:
 
 def _is_utf8(content: bytes) -> bool:
     try:
-        return content.isascii() or bool(content.decode())
-    except UnicodeDecodeError:
+        _strings(content, np.array([0, len(content)])).validate(full=True)
+    except pa.ArrowInvalid:
         return False
+    return True
+
+
+def _strings(content: bytes, cuts: Integers) -> pa.Array:
+    buffers = [None, pa.py_buffer(cuts.astype(np.int32)), pa.py_buffer(content)]
+    return pa.Array.from_buffers(pa.string(), len(cuts) - 1, buffers)

@@ -36,6 +36,11 @@ def test_article_data_that_comes_after_its_views():
     assert notices(table(item=["a"] * 4, kind=["item", "view", "view", "item"])) == ""
 
 
+def test_a_column_clicked_that_names_no_article():
+    assert "holds only yes and no" in notices(table(item=["1", "2"] * 10, clicked=[0, 1] * 10))
+    assert "Only 0% of the clicks" in notices(table(item=["/a/7", "/a/8"] * 10, clicked=[8, 7] * 10))
+
+
 def test_a_placeholder_for_an_empty_id():
     assert "add --empty 'NULL'" in notices(table(item=["a"], user=["NULL"]))
 

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from newsreel.events import CLICK, ITEM, VIEW
-from newsreel.logs.arrays import Integers, Mask, to_mask
+from newsreel.logs.ahead import map_ahead
+from newsreel.logs.arrays import Integers, Mask, stack, to_mask
 from newsreel.logs.inputs import LogFile
 from newsreel.logs.ledger import Ledger
 from newsreel.logs.orp import (
@@ -26,7 +27,7 @@ from newsreel.logs.orp import (
 )
 from newsreel.logs.records import to_array
 from newsreel.logs.rows import Format, Reading, Rows
-from newsreel.logs.text import decode_lines, text_blocks
+from newsreel.logs.text import TextBlock, decode_lines, text_blocks
 
 TIMEZONE = "Europe/Berlin"
 _IDOMAAR_TYPES = {
@@ -38,6 +39,8 @@ _IDOMAAR_TYPES = {
 }
 # A line of 2016 ends in ",2016-02-01 00:00:00,000" and a line feed.
 _TAIL = 25
+# For less, loading the compiled scanner takes longer than it saves.
+SCANNED_FROM_BYTES = 3 << 20
 
 
 @dataclass
@@ -55,56 +58,64 @@ class _Lines:
         return self.filter(sound)
 
 
-def _message_lines(file: LogFile, ledger: Ledger) -> Iterator[_Lines]:
-    for block in text_blocks(file, ledger):
-        lines = _Lines(*block.filled_lines())
-        yield lines.filter(
-            ~to_mask(pc.or_(pc.starts_with(lines.texts, "null"), pc.starts_with(lines.texts, "#")))
-        )
-
-
-def _typed(lines: _Lines, types: dict[str, int], ledger: Ledger) -> tuple[_Lines, Integers, Integers]:
-    """The lines that start with one of the types and a tab, with that start's length and the type's kind."""
-    found = np.full(len(lines.numbers), -1)
-    for place, name in enumerate(types):
-        found[to_mask(pc.starts_with(lines.texts, f"{name}\t"))] = place
-    lines = lines.require(
-        found >= 0, f"the line must start with a tab after one of {', '.join(types)}", ledger
+def _messages(block: TextBlock, among: Mask | None = None) -> _Lines:
+    lines = _Lines(*block.filled_lines(among))
+    return lines.filter(
+        ~to_mask(pc.or_(pc.starts_with(lines.texts, "null"), pc.starts_with(lines.texts, "#")))
     )
-    found = found[found >= 0]
-    return lines, np.array([len(name) + 1 for name in types])[found], np.array(list(types.values()))[found]
+
+
+def _typed(lines: _Lines, types: dict[str, int], ledger: Ledger) -> tuple[_Lines, Integers]:
+    """What follows the type and its tab, in the lines that start with one, and the type's kind."""
+    fields = pc.split_pattern(lines.texts, "\t", max_splits=1)
+    found = pc.index_in(pc.list_element(fields, 0), pa.array(list(types), pa.binary()))
+    known = to_mask(found.is_valid())
+    lines = lines.require(known, f"the line must start with a tab after one of {', '.join(types)}", ledger)
+    kinds = np.array(list(types.values()))[np.asarray(found.drop_null())]
+    return _Lines(pc.list_element(fields.filter(known), 1), lines.numbers), kinds
+
+
+def _scanned(block: TextBlock) -> tuple[Rows | None, _Lines]:
+    """The block's plain requests, and the lines that are left."""
+    if len(block.content) < SCANNED_FROM_BYTES:
+        return None, _messages(block)
+    from newsreel.logs.request_scanner import scan_requests
+
+    taken, columns = scan_requests(block)
+    columns["kind"] = pa.array(np.full(np.count_nonzero(taken), VIEW, np.int8))
+    return Rows(columns, np.flatnonzero(taken) + block.first_line), _messages(block, ~taken)
 
 
 def _read_2016(file: LogFile, reading: Reading) -> Iterator[Rows]:
-    for lines in _message_lines(file, reading.ledger):
-        ends = pc.binary_slice(lines.texts, -_TAIL)
-        clocked = to_mask(pc.match_substring_regex(ends, r"^,[\d-]{10} [\d:]{8},\d{3}\n"))
-        lines = lines.require(
-            clocked, "the line must end in a time, as in ,2016-02-01 18:30:00,000", reading.ledger
-        )
-        lines, starts, kinds = _typed(lines, OUTER_TYPES, reading.ledger)
-        clocks = pc.binary_replace_slice(pc.binary_slice(lines.texts, 1 - _TAIL, -1), 19, 20, ".")
-        bodies, places = decode_lines(
-            decode_body, _bodies(lines.texts, starts), lines.numbers, reading.ledger
-        )
-        times = clocks.take(places).cast(pa.string())
-        yield _events(bodies, kinds[places], times, lines.numbers[places], reading.ledger)
+    for requests, lines in map_ahead(_scanned, text_blocks(file, reading.ledger)):
+        rows = _decoded_2016(lines, reading.ledger)
+        rows = rows if requests is None else _merged(requests, rows)
+        # With a point before its milliseconds, the clock is in the form that is read fastest.
+        rows.columns["time"] = pc.binary_replace_slice(rows.columns["time"], 19, 20, ".")
+        yield rows
 
 
-def _bodies(lines: pa.Array, starts: Integers) -> list[bytes]:
-    """What stands between each line's type and its clock. An array of twice the pieces avoids a copy."""
-    _, offsets, content = lines.buffers()
-    bounds = np.frombuffer(offsets, np.int32)[lines.offset : lines.offset + len(lines) + 1]
-    firsts = bounds[:-1] + starts
-    cuts = np.column_stack([firsts, np.maximum(firsts, bounds[1:] - _TAIL)]).astype(np.int32).ravel()
-    if not len(cuts):
-        return []
-    pieces = pa.Array.from_buffers(pa.binary(), len(cuts) - 1, [None, pa.py_buffer(cuts), content])
-    return list(pieces.to_numpy(zero_copy_only=False)[::2])
+def _decoded_2016(lines: _Lines, ledger: Ledger) -> Rows:
+    clocked = pc.match_substring_regex(pc.binary_slice(lines.texts, -_TAIL), r"^,[\d-]{10} [\d:]{8},\d{3}\n")
+    lines = lines.require(
+        to_mask(clocked), "the line must end in a time, as in ,2016-02-01 18:30:00,000", ledger
+    )
+    lines, kinds = _typed(lines, OUTER_TYPES, ledger)
+    texts = pc.binary_slice(lines.texts, 0, -_TAIL).to_pylist()
+    bodies, places = decode_lines(decode_body, texts, lines.numbers, ledger)
+    times = pc.binary_slice(lines.texts, 1 - _TAIL, -1).take(places).cast(pa.string())
+    return _events(bodies, kinds[places], times, lines.numbers[places], ledger)
+
+
+def _merged(first: Rows, second: Rows) -> Rows:
+    lines = np.concatenate([first.lines, second.lines])
+    order = np.argsort(lines, kind="stable")
+    table = stack([pa.table(first.columns), pa.table(second.columns)]).take(order)
+    return Rows({name: table[name].combine_chunks() for name in table.column_names}, lines[order])
 
 
 def _read_2013(file: LogFile, reading: Reading) -> Iterator[Rows]:
-    for lines in _message_lines(file, reading.ledger):
+    for lines in map(_messages, text_blocks(file, reading.ledger)):
         bodies, places = decode_lines(decode_body, lines.texts.to_pylist(), lines.numbers, reading.ledger)
         kinds = np.array([BY_BODY if body.domainid is None else ITEM for body in bodies], np.int64)
         times = to_array([body.timestamp or body.updated_at or body.created_at for body in bodies])
@@ -112,15 +123,15 @@ def _read_2013(file: LogFile, reading: Reading) -> Iterator[Rows]:
 
 
 def _read_idomaar(file: LogFile, reading: Reading) -> Iterator[Rows]:
-    for lines in _message_lines(file, reading.ledger):
+    for lines in map(_messages, text_blocks(file, reading.ledger)):
         whole = to_mask(pc.greater_equal(pc.count_substring(lines.texts, "\t"), 4))
         lines = lines.require(whole, "a ragged row: Idomaar has five fields", reading.ledger)
-        lines, _, kinds = _typed(lines, _IDOMAAR_TYPES, reading.ledger)
-        fields = pc.split_pattern(lines.texts, "\t", max_splits=4)
+        lines, kinds = _typed(lines, _IDOMAAR_TYPES, reading.ledger)
+        fields = pc.split_pattern(lines.texts, "\t", max_splits=3)
         bodies, places = decode_lines(
-            decode_body, pc.list_element(fields, 3).to_pylist(), lines.numbers, reading.ledger
+            decode_body, pc.list_element(fields, 2).to_pylist(), lines.numbers, reading.ledger
         )
-        times = pc.list_element(fields, 2).take(places).cast(pa.string())
+        times = pc.list_element(fields, 1).take(places).cast(pa.string())
         yield _events(bodies, kinds[places], times, lines.numbers[places], reading.ledger)
 
 

@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -9,6 +10,8 @@ from newsreel.errors import InputError
 from newsreel.events import KIND_NAMES
 from newsreel.logs import LogOptions, open_log
 from newsreel.logs.messages import read_orp
+from newsreel.logs.request_scanner import scan_requests
+from newsreel.logs.text import TextBlock
 from tests.logs.reading import read, refusal, rows_of, utc
 
 CONTEXT = {
@@ -154,6 +157,28 @@ def test_a_damaged_body_is_an_event_or_a_clear_error(name, body):
         assert str(error)
     else:
         assert fields is None or fields["publisher"]
+
+
+REQUESTS = [
+    line("recommendation_request", {"context": context, "limit": 6, "vectors": [3, True, None, -0.5, {}]})
+    for context in (CONTEXT, EMPTY, EMPTY | {"lists": []})
+]
+REQUESTS += [each.replace(": ", ":").replace(", ", ",") for each in REQUESTS]
+
+
+def test_the_scanner_takes_the_usual_requests():
+    taken, _ = scan_requests(TextBlock("".join([*REQUESTS, line("item_update", UPDATE)]).encode(), 1))
+    assert taken.tolist() == [True] * 6 + [False]
+
+
+@given(st.lists(damaged(REQUESTS), min_size=20, max_size=40))
+def test_the_scanner_reads_as_the_decoder_does(tmp_path_factory, lines):
+    path = tmp_path_factory.getbasetemp() / "requests.log"
+    sound = "".join(REQUESTS + [line(name, body) for name, body, _ in MESSAGES]).encode()
+    path.write_bytes(sound + b"\n".join(lines))
+    with patch("newsreel.logs.formats.plista.SCANNED_FROM_BYTES", 0):
+        scanned = read(path, skip_bad=True)
+    assert scanned == read(path, skip_bad=True)
 
 
 def test_the_totals_of_the_real_idomaar_sample(shared):
