@@ -109,6 +109,7 @@ class RunApp(faust.App):
             run.consumer_group(group) + (f"-{share.place}" if share else ""),
             broker=[f"kafka://{address}" for address in cluster.address.split(",")],
             broker_credentials=_credentials(cluster.security),
+            broker_check_crcs=False,  # every frame and chunk has a checksum of its own
             broker_client_id="newsreel",
             broker_session_timeout=25 if share else 6,
             broker_heartbeat_interval=0.5,

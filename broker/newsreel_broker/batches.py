@@ -44,6 +44,11 @@ def encode_slices(batch: pa.RecordBatch) -> Iterator[memoryview]:
             yield from encode_slices(piece)
 
 
+def select_rows(batch: pa.RecordBatch, chosen: np.ndarray) -> pa.RecordBatch:
+    rows = np.flatnonzero(chosen)
+    return batch if len(rows) == batch.num_rows else batch.take(rows)
+
+
 def cut_rows(batch: pa.RecordBatch, pieces: int) -> list[pa.RecordBatch]:
     rows = -(-batch.num_rows // pieces)
     return [batch.slice(start, rows) for start in range(0, batch.num_rows, rows)]

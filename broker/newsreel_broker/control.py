@@ -45,8 +45,14 @@ class Control:
                     self.run = self.run or run
                 case Claim(writer):
                     self.writer, self.epoch, self.finished = writer, frame.offset, False
-                case Finished():
+                case Finished(epoch) if epoch == self.epoch:
                     self.finished = True
+
+
+def announce(cluster: Cluster, run: Run, message: Run | Finished) -> None:
+    with closing(Sender(cluster, run.token)) as sender:
+        sender.prepare([run.topic(CONTROL)])
+        sender.deliver(run.topic(CONTROL), 0, message, REQUEST_SECONDS)
 
 
 def create_run(cluster: Cluster, wanted: Run) -> Run:
@@ -54,9 +60,7 @@ def create_run(cluster: Cluster, wanted: Run) -> Run:
     cluster.create_topics({wanted.topic(CONTROL): {"cleanup.policy": "delete", "retention.ms": "-1"}}, 1)
     with closing(Control(cluster, wanted.name)) as control:
         if control.run is None:
-            with closing(Sender(cluster, wanted.token)) as sender:
-                sender.prepare([wanted.topic(CONTROL)])
-                sender.deliver(wanted.topic(CONTROL), 0, wanted, REQUEST_SECONDS)
+            announce(cluster, wanted, wanted)
         while control.run is None:
             cluster.topics()
             control.refresh(1)

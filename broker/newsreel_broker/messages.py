@@ -29,7 +29,9 @@ class Claim(Message, frozen=True):
 
 
 class Finished(Message, frozen=True):
-    """Control: the writer has all its scores, and workers may stop."""
+    """Control: the writer of this epoch has written its results, and workers may stop."""
+
+    epoch: int
 
 
 class Events(Message, frozen=True):

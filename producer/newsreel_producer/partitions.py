@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from newsreel_broker.batches import select_rows
+
 # For a producer that cannot know how many workers will come.
 _DEFAULT_PARTITIONS = 8
 
@@ -45,4 +47,4 @@ class Partitioner:
         entries = pc.index_in(publishers.dictionary, self._names).fill_null(0).to_numpy()
         partitions = self._chosen[entries][publishers.indices.to_numpy()]
         for partition in np.flatnonzero(np.bincount(partitions)).tolist():
-            yield partition, events.take(np.flatnonzero(partitions == partition))
+            yield partition, select_rows(events, partitions == partition)

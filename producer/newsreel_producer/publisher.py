@@ -23,6 +23,8 @@ _KAFKA_CREDIT: Final = 12 << 20
 _WINDOWS_IN_FLIGHT: Final = 2
 # For what goes with any window: its frames' prefixes and schemas, and the totals that it changes.
 _OVERHEAD: Final = 16_000
+# One huge article must not make all later windows small, so a guess never cuts below this.
+_TYPICAL_ROWS: Final = 30_000
 
 
 class Publisher:
@@ -36,6 +38,7 @@ class Publisher:
         # The first group is the largest.
         self._settings = run.group_settings(0)
         self._longest_id = 0
+        self._bytes_per_event = 0.0
         self._unscored: list[deque[tuple[WindowId, int]]] = [deque() for _ in range(run.partitions)]
 
     def publish(self, partition: int, events: pa.RecordBatch) -> WindowId:
@@ -62,10 +65,14 @@ class Publisher:
     def _windows(self, events: pa.RecordBatch) -> Iterator[tuple[EncodedWindow, int]]:
         """Each with its cost: the most that it puts on any one topic."""
         limit = self._credit // _WINDOWS_IN_FLIGHT - _OVERHEAD
-        cost = self._output_bytes(events)
+        # Going by the last window's size saves encoding most batches twice.
+        cost = max(self._output_bytes(events), round(self._bytes_per_event * events.num_rows))
         if cost <= limit or events.num_rows == 1:
             encoded = encode_window(events, self._run)
-            cost = max(cost, *(sum(map(len, payloads)) for payloads in encoded.payloads))
+            size = max(sum(map(len, payloads)) for payloads in encoded.payloads)
+            if size > limit // 4:
+                self._bytes_per_event = min(size / events.num_rows, limit / _TYPICAL_ROWS)
+            cost = max(self._output_bytes(events), size)
             if events.num_rows == 1 and cost + _OVERHEAD > self._credit:
                 raise InputError(
                     f"the event at {events['time'][0]} takes {cost:,} bytes on the broker; "

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Final
 
-import numpy as np
 import pyarrow as pa
 
 from newsreel.errors import NewsreelError
-from newsreel_broker.batches import encode_batch
+from newsreel_broker.batches import encode_batch, select_rows
 from newsreel_broker.cluster import REQUEST_SECONDS, BrokerError, Cluster
 from newsreel_broker.control import Control
 from newsreel_broker.frames import cut_bytes
@@ -47,9 +46,8 @@ def encode_window(events: pa.RecordBatch, run: Run) -> EncodedWindow:
     kinds = events["kind"].to_numpy()
     payloads = []
     for kind in range(len(run.event_topics)):
-        rows = np.flatnonzero(kinds == kind)
-        of_kind = events if len(rows) == len(kinds) else events.take(rows) if len(rows) else None
-        payloads.append([] if of_kind is None else cut_bytes(encode_batch(of_kind)))
+        chosen = kinds == kind
+        payloads.append(cut_bytes(encode_batch(select_rows(events, chosen))) if chosen.any() else [])
     return EncodedWindow(events.num_rows, payloads)
 
 
@@ -168,10 +166,6 @@ class WindowWriter:
         self._control.catch_up()
         self.check()
         self._epoch = self._open_epoch()
-
-    def finish(self) -> None:
-        """Tell the workers that they are no longer needed."""
-        self._epoch.sender.deliver(self.run.topic(CONTROL), 0, Finished(), REQUEST_SECONDS)
 
     def close(self) -> None:
         self._epoch.sender.close()

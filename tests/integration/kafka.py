@@ -22,12 +22,26 @@ def free_ports(count):
         return [listener.getsockname()[1] for listener in listeners]
 
 
+def _self_signed():
+    """A key and a certificate for 127.0.0.1, as PEM."""
+    need(shutil.which("openssl"), "the test broker's certificate is made by openssl")
+    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", "-", "-days", "2"]
+    names = ["-subj", "/CN=newsreel-tests", "-addext", "subjectAltName=IP:127.0.0.1"]
+    pem = subprocess.run([*request, *names], check=True, capture_output=True, text=True).stdout
+    start = pem.index("-----BEGIN CERTIFICATE")
+    return pem[:start], pem[start:]
+
+
 class Kafka:
-    """One node. `address` takes anyone, and `sasl_address` only SASL_USER. `stop` keeps the data."""
+    """One node. `stop` keeps the data.
+
+    `address` takes anyone, and `sasl_address` only SASL_USER, over TLS with `certificate` as its authority.
+    """
 
     def __init__(self, bind):
         self.port, self.sasl_port, controller_port = free_ports(3)
         self.address, self.sasl_address = f"127.0.0.1:{self.port}", f"127.0.0.1:{self.sasl_port}"
+        key, self.certificate = _self_signed()
         login = "org.apache.kafka.common.security.plain.PlainLoginModule required"
         self.properties = {
             "process.roles": "broker,controller",
@@ -38,7 +52,10 @@ class Kafka:
             "listeners": f"OPEN://{bind}:{self.port},LOGIN://{bind}:{self.sasl_port},"
             f"CONTROLLER://127.0.0.1:{controller_port}",
             "advertised.listeners": f"OPEN://{self.address},LOGIN://{self.sasl_address}",
-            "listener.security.protocol.map": "OPEN:PLAINTEXT,LOGIN:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT",
+            "listener.security.protocol.map": "OPEN:PLAINTEXT,LOGIN:SASL_SSL,CONTROLLER:PLAINTEXT",
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.key": " ".join(key.splitlines()),
+            "ssl.keystore.certificate.chain": " ".join(self.certificate.splitlines()),
             "sasl.enabled.mechanisms": "PLAIN",
             "listener.name.login.plain.sasl.jaas.config": f'{login} user_{SASL_USER}="{SASL_PASSWORD}";',
             "offsets.topic.replication.factor": "1",

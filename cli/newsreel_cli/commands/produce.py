@@ -1,6 +1,6 @@
 """`newsreel produce`: the half of `replay` that has the log."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -8,9 +8,14 @@ from newsreel_cli.options.broker import broker_options, groups_option, partition
 from newsreel_cli.options.log import log_options
 from newsreel_cli.options.metrics import metrics_options
 from newsreel_cli.options.run import output_options, run_options
+from newsreel_cli.processes.over_kafka import with_kafka
+
+if TYPE_CHECKING:
+    from newsreel_cli.processes.session import KafkaSession
 
 
 @click.command("produce")
+@with_kafka
 @broker_options(required=True)
 @run_options
 @output_options
@@ -19,8 +24,6 @@ from newsreel_cli.options.run import output_options, run_options
 @groups_option
 @metrics_options
 @log_options
-def command(**options: Any) -> None:
+def command(kafka: "KafkaSession", **options: Any) -> None:
     """Publish a log for `newsreel worker` to score, and write the results."""
-    from newsreel_cli.processes.over_kafka import replay_logs
-
-    replay_logs("produce", workers=0, **options)
+    kafka.replay_logs("produce", **options)

@@ -1,6 +1,6 @@
 """`newsreel replay`: the producer, the agents and a broker, in one command."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,9 +15,14 @@ from newsreel_cli.options.broker import (
 from newsreel_cli.options.log import log_options
 from newsreel_cli.options.metrics import metrics_options
 from newsreel_cli.options.run import output_options, run_options
+from newsreel_cli.processes.over_kafka import with_kafka
+
+if TYPE_CHECKING:
+    from newsreel_cli.processes.session import KafkaSession
 
 
 @click.command("replay")
+@with_kafka
 @run_options
 @output_options
 @speed_option
@@ -28,8 +33,6 @@ from newsreel_cli.options.run import output_options, run_options
 @checkpoint_option
 @metrics_options
 @log_options
-def command(**options: Any) -> None:
+def command(kafka: "KafkaSession", **options: Any) -> None:
     """Replay a log through Kafka, and score recommenders on it as it plays."""
-    from newsreel_cli.processes.over_kafka import replay_logs
-
-    replay_logs("replay", **options)
+    kafka.replay_logs("replay", **options)

@@ -1,25 +1,25 @@
 """Running a plan over Kafka: what `replay`, `produce`, `demo` and `experiment --broker` share."""
 
+import dataclasses
+import functools
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from newsreel.errors import InputError
-from newsreel.evaluation.plan import RunOptions, plan_run
-from newsreel.evaluation.results import ResultsFolder
-from newsreel.logs import LogOptions, open_log
-from newsreel_broker.cluster import open_cluster
-from newsreel_broker.runs import check_name
-from newsreel_cli.options.broker import KafkaOptions
-from newsreel_cli.processes.children import Workers
-from newsreel_cli.processes.session import KafkaSession
+from newsreel_cli.options.broker import Command, KafkaOptions
+
+if TYPE_CHECKING:
+    from newsreel_cli.processes.session import KafkaSession
 
 
 @contextmanager
-def open_kafka(options: KafkaOptions) -> Iterator[KafkaSession]:
-    """Enter this before reading the log: workers start up meanwhile, and an absent broker shows early."""
+def open_kafka(options: KafkaOptions) -> Iterator["KafkaSession"]:
+    """Enter this first. The workers then load their libraries while this process loads its own."""
+    from newsreel_broker.runs import check_name
+    from newsreel_cli.processes.children import Workers
+
     if options.run_name is not None:
         check_name(options.run_name)
     groups = options.groups or 1
@@ -28,20 +28,23 @@ def open_kafka(options: KafkaOptions) -> Iterator[KafkaSession]:
     # A service manager's request to stop keeps the finished days too.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    count = groups if options.workers is None else options.workers
-    with Workers(count) as workers, open_cluster(options.broker, options.kafka_config) as cluster:
-        yield KafkaSession(cluster, workers, options)
+    with Workers(groups if options.workers is None else options.workers) as workers:
+        from newsreel_broker.cluster import open_cluster
+
+        with open_cluster(options.broker, options.kafka_config) as cluster:
+            from newsreel_cli.processes.session import KafkaSession
+
+            yield KafkaSession(cluster, workers, options)
 
 
-def replay_logs(
-    command: str,
-    logs: tuple[Path, ...],
-    log_options: LogOptions,
-    run_options: RunOptions,
-    out: Path,
-    force: bool,
-    **options: Any,
-) -> None:
-    folder = ResultsFolder(out, force)
-    with open_kafka(KafkaOptions(**options)) as kafka, open_log(logs, log_options) as log:
-        kafka.evaluate(plan_run(log, run_options), folder, command)
+def with_kafka(function: Command) -> Command:
+    """Passes `kafka`, opened with the command's options. A command without --workers starts none."""
+
+    @functools.wraps(function)
+    def opened(**given: Any) -> None:
+        names = [field.name for field in dataclasses.fields(KafkaOptions) if field.name in given]
+        options: dict[str, Any] = {"workers": 0} | {name: given.pop(name) for name in names}
+        with open_kafka(KafkaOptions(**options)) as kafka:
+            function(kafka=kafka, **given)
+
+    return opened

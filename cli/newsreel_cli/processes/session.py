@@ -2,21 +2,24 @@
 
 import logging
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from newsreel.errors import InputError, NewsreelError
-from newsreel.evaluation.plan import Plan
+from newsreel.evaluation.plan import Plan, RunOptions, plan_run
 from newsreel.evaluation.progress import OnProgress, Progress
 from newsreel.evaluation.results import ResultsFolder
 from newsreel.evaluation.scoreboard import Scoreboard
 from newsreel.evaluation.totals import DayTotals
+from newsreel.logs import LogOptions, open_log
 from newsreel_broker.cluster import Cluster
-from newsreel_broker.control import create_run
+from newsreel_broker.control import announce, create_run
+from newsreel_broker.messages import Finished
 from newsreel_broker.runs import Run
 from newsreel_cli.evaluating import evaluate_plan
 from newsreel_cli.options.broker import KafkaOptions
@@ -34,11 +37,13 @@ logger = logging.getLogger(__name__)
 
 
 class KafkaSession:
-    """Made by `open_kafka`, for one call of `evaluate`."""
+    """Made by `open_kafka`, for one run."""
 
     def __init__(self, cluster: Cluster, workers: Workers, options: KafkaOptions) -> None:
         self._cluster, self._workers, self._options = cluster, workers, options
         self._name = options.run_name or ("replay" if cluster.embedded else f"replay-{secrets.token_hex(6)}")
+        self._resumable = options.run_name is not None and not cluster.embedded
+        self._release_workers: Callable[[], None] | None = None
         self._pipeline = PipelineMetrics(self._name, process="producer")
         # For run.json. Nothing of --kafka-config is among them.
         self._facts: dict[str, Any] = {
@@ -46,6 +51,19 @@ class KafkaSession:
             "run": self._name,
             "speed": options.speed,
         }
+
+    def replay_logs(
+        self,
+        command: str,
+        logs: Sequence[Path],
+        log_options: LogOptions,
+        run_options: RunOptions,
+        out: Path,
+        force: bool,
+    ) -> None:
+        folder = ResultsFolder(out, force)
+        with open_log(logs, log_options) as log:
+            self.evaluate(plan_run(log, run_options), folder, command)
 
     def evaluate(
         self, plan: Plan, folder: ResultsFolder, command: str, extra: Mapping[str, Any] | None = None
@@ -61,6 +79,9 @@ class KafkaSession:
             linger=options.linger,
         ):
             evaluate_plan(plan, folder, command, facts, play=partial(self._play, scores))
+            # Only now, so that they are still there for the same command again if this one ends earlier.
+            if self._release_workers:
+                self._release_workers()
 
     def _play(
         self,
@@ -97,7 +118,8 @@ class KafkaSession:
             )
             replay.run()
             workers.stop(save=False)
-            writer.finish()
+        if self._resumable:
+            self._release_workers = partial(announce, cluster, run, Finished(writer.epoch))
         self._facts["foreign_messages"] = feed.foreign
         if feed.foreign:
             logger.warning("Foreign messages that were skipped on the run's topics: %d.", feed.foreign)
@@ -106,7 +128,6 @@ class KafkaSession:
     def _staffed_run(self, plan: Plan) -> Iterator[Run]:
         """Create or find the run, and set the workers going. An unnamed run is deleted afterwards."""
         options, cluster, workers = self._options, self._cluster, self._workers
-        resumable = options.run_name is not None and not cluster.embedded
         partitions, groups = choose_shape(
             len(plan.log.publishers),
             len(plan.settings.recommenders),
@@ -117,7 +138,7 @@ class KafkaSession:
         wanted = Run(
             name=self._name,
             settings=plan.settings,
-            fingerprint=fingerprint(plan) if resumable else "",
+            fingerprint=fingerprint(plan) if self._resumable else "",
             partitions=partitions,
             groups=groups,
             embedded=cluster.embedded,
@@ -132,8 +153,8 @@ class KafkaSession:
                 workers.start(cluster, run, options.checkpoint_seconds)
             yield run
         finally:
-            workers.stop(save=resumable)
-            if not resumable and not cluster.embedded:
+            workers.stop(save=self._resumable)
+            if not self._resumable and not cluster.embedded:
                 self._delete_run()
 
     def _delete_run(self) -> None:
