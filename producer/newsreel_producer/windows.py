@@ -15,7 +15,7 @@ from newsreel_broker.batches import encode_batch, select_rows
 from newsreel_broker.cluster import REQUEST_SECONDS, BrokerError, Cluster
 from newsreel_broker.control import Control
 from newsreel_broker.frames import cut_bytes
-from newsreel_broker.messages import Claim, Events, Finished, WindowId
+from newsreel_broker.messages import Claim, Events, WindowId
 from newsreel_broker.runs import CONTROL, Run
 from newsreel_broker.sender import Sender
 
