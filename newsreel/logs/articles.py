@@ -48,7 +48,7 @@ class Articles:
 
     def among_events(self) -> Iterator[pa.Table]:
         """Not all in order of time, but in the right order among events of equal time."""
-        yield self._dated
+        yield from map(pa.table, self._dated.to_batches(_ROWS))
         positions, done = np.asarray(self._undated["position"]), 0
         for batch in in_batches(self._store.read(SCHEMA.names), _ROWS):
             start, end = np.searchsorted(positions, [done, done + len(batch)])

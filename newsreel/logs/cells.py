@@ -18,6 +18,7 @@ from newsreel.logs.text import TextBlock, text_blocks
 
 # Put after a block. It comes back as a row of its own unless the block ends inside a quoted cell.
 _END_MARK = "end of block"
+_MOST_CELLS = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -43,15 +44,24 @@ class Cells:
 def read_cells(file: LogFile, layout: Layout, ledger: Ledger) -> Iterator[Cells]:
     """Empty cells are null. Empty rows and repeats of the header are passed over; ragged rows are bad."""
     unfinished = TextBlock(b"", layout.skipped + 1)
-    for block in text_blocks(file, ledger):
-        above = min(max(layout.skipped + 1 - block.first_line, 0), len(block.starts) - 1)
-        content = unfinished.content + block.content[block.starts[above] :]
-        cells, unfinished = _split(TextBlock(content, unfinished.first_line), layout, ledger)
+    for content in _below_header(text_blocks(file, ledger), layout):
+        cells, unfinished = _split(
+            TextBlock(unfinished.content + content, unfinished.first_line), layout, ledger
+        )
         if len(unfinished.content) > MAX_LINE_BYTES:
             break
         yield cells.filter(~_is_filler(cells, layout))
     if unfinished.content:
         raise InputError(f"{file.name}, line {unfinished.first_line}: a quote is opened and never closed")
+
+
+def _below_header(blocks: Iterator[TextBlock], layout: Layout) -> Iterator[bytes]:
+    # Even an empty line becomes a cell in every column, so a wide table is taken fewer lines at a time.
+    most_lines = _MOST_CELLS // len(layout.names)
+    for block in blocks:
+        count = len(block.starts) - 1
+        for line in range(max(layout.skipped + 1 - block.first_line, 0), count, most_lines):
+            yield block.content[block.starts[line] : block.starts[min(line + most_lines, count)]]
 
 
 def _split(block: TextBlock, layout: Layout, ledger: Ledger) -> tuple[Cells, TextBlock]:

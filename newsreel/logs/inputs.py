@@ -4,12 +4,13 @@ import codecs
 import io
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 from isal import igzip, isal_zlib
@@ -81,6 +82,15 @@ class LogFile:
 
     def has_line(self, pattern: str) -> bool:
         return any(re.match(pattern, line) for line in self.head)
+
+    def has_object(self, *keys: str) -> bool:
+        """Whether an early line is a JSON object with these keys. One with `item` is the user's own."""
+        for line in self.head:
+            with suppress(orjson.JSONDecodeError):
+                found = orjson.loads(line) if line.lstrip().startswith("{") else {}
+                if found.keys() >= set(keys) and "item" not in map(str.lower, found):
+                    return True
+        return False
 
     @property
     def is_empty(self) -> bool:

@@ -8,9 +8,13 @@ from newsreel.logs.arrays import Integers, decoded, text_column
 from newsreel.logs.spellings import DAY
 
 
+def wall_clock(events: pa.Table | pa.RecordBatch, timezone: str) -> Integers:
+    """Milliseconds since 1970 on the zone's own clock."""
+    return np.asarray(pc.local_timestamp(events["time"].cast(pa.timestamp("ms", timezone))).cast(pa.int64()))
+
+
 def local_days(events: pa.Table | pa.RecordBatch, timezone: str) -> Integers:
-    wall = pc.local_timestamp(events["time"].cast(pa.timestamp("ms", timezone)))
-    return np.asarray(np.asarray(wall.cast(pa.int64())) // DAY)
+    return wall_clock(events, timezone) // DAY
 
 
 def pair_keys(events: pa.Table | pa.RecordBatch, column: str) -> pa.Array:

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from newsreel.events import CLICK, ITEM, VIEW
 from newsreel.logs.arrays import Integers, Mask, decoded, encoded, millis, text_column, to_mask
 from newsreel.logs.attributes import FLAGS
-from newsreel.logs.keys import local_days
+from newsreel.logs.keys import wall_clock
 from newsreel.logs.ledger import quoted
+from newsreel.logs.spellings import DAY
 
 NOTICE_COLUMNS = ("user", "item", "clicked")
 # No person views this many pages in a day.
@@ -21,7 +22,8 @@ _DUPLICATE_SHARE = 0.01
 _UNREACHABLE_SHARE = 0.25
 _LATE_SHARE = 0.25
 _KNOWN_SHARE = 0.1
-_ENOUGH_CLICKS = 20
+# With fewer events or clicks than this, a pattern may be chance.
+_ENOUGH = 20
 _PLACEHOLDERS = (
     "NULL",
     "null",
@@ -49,7 +51,8 @@ class _Stretch:
         self.publishers = _codes([events["publisher"]])
         self.ids = {name: text_column(events, name) for name in NOTICE_COLUMNS}
         users = _codes([self.ids["user"]])
-        days = local_days(events, timezone)
+        self.wall_clock = wall_clock(events, timezone)
+        days = self.wall_clock // DAY
         self.readers = np.where(users < 0, -1, _joint(self.publishers, days - days[0], users))
         articles = _codes([self.ids["item"], self.ids["clicked"]])
         self.pages, self.clicked = np.split(articles, 2)
@@ -68,10 +71,16 @@ def find_notices(stretches: Iterable[pa.RecordBatch], timezone: str) -> list[str
         )
         counts.update(duplicates=_duplicates(stretch), unreachable=_unreachable(stretch))
         counts.update(_click_signs(stretch))
+        counts.update(timed=int(np.count_nonzero(stretch.wall_clock % DAY)))
         heavy.update(_heavy_readers(stretch))
         placeholders |= _placeholders(stretch)
 
     notices = []
+    if counts["events"] >= _ENOUGH and not counts["timed"]:
+        notices.append(
+            "The times are dates alone, so the order of the rows stands in for the time of day. "
+            "Check that the column time is the one with the clock."
+        )
     if heavy.total() > _HEAVY_SHARE * counts["views"]:
         readers = f"{len(heavy):,} readers" if len(heavy) > 1 else "One reader"
         notices.append(
@@ -90,12 +99,12 @@ def find_notices(stretches: Iterable[pa.RecordBatch], timezone: str) -> list[str
             "already opened that article, so no list may hold it. If the log records a click after the view "
             "that it leads to, use --clicks next-view."
         )
-    if counts["clicks"] >= _ENOUGH_CLICKS and counts["on a flag"] == counts["clicks"]:
+    if counts["clicks"] >= _ENOUGH and counts["on a flag"] == counts["clicks"]:
         notices.append(
             "The column clicked holds only yes and no, and each is read as an article's id. It must hold "
             "the id of the article clicked, and be empty on a view."
         )
-    elif counts["clicks"] >= _ENOUGH_CLICKS and counts["on a page"] < _KNOWN_SHARE * counts["clicks"]:
+    elif counts["clicks"] >= _ENOUGH and counts["on a page"] < _KNOWN_SHARE * counts["clicks"]:
         notices.append(
             f"Only {counts['on a page'] / counts['clicks']:.0%} of the clicks go to an article that is ever "
             "a page in the log. Check that the columns item and clicked name articles alike."

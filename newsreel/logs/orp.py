@@ -64,14 +64,14 @@ class Body(Struct, gc=False):
     type: str | None = None
     event_type: str | None = None
     recs: Recs | Empty = None
-    timestamp: Id = None
+    timestamp: Id | float = None
     limit: Id = None
     id: Id = None
     domainid: Id = None
     title: Id = None
     text: Id = None
     url: Id = None
-    flag: Id = None
+    flag: Id | bool = None
     created_at: Id = None
     updated_at: Id = None
 

@@ -17,6 +17,7 @@ LATEST = int(np.datetime64(str(LAST_YEAR + 1), "ms").astype(np.int64)) - 1
 
 # Rows that are out of order by less than this are a logger's jitter, not a clock that was set back.
 _JITTER = MINUTE
+_NAMED_YEARS = 20
 _PER_MILLISECOND = {"ms": 1, "us": 1_000, "ns": 1_000_000}
 _EPOCH = r"^-?\d{1,19}([.,]\d*)?$"
 
@@ -92,12 +93,12 @@ class Clock:
             (bad & ~moments.valid & ~rounded, f"{{}} is no date and time; if it is meant as one, {advice}"),
         ]
         years = moments.millis.astype("datetime64[ms]").astype("datetime64[Y]").astype(np.int64) + 1970
-        for year in np.unique(years[bad & moments.valid]):
+        outside = bad & moments.valid
+        hint = f"a placeholder, or not a time in seconds since 1970. If it is a date, {advice}"
+        for year in dict.fromkeys(years[outside][:_NAMED_YEARS].tolist()):
             side = f"before {FIRST_YEAR}" if year < FIRST_YEAR else f"after {LAST_YEAR}"
-            cause = (
-                f"the time {{}} lies in {year}, {side}: a placeholder, or not a time in seconds since 1970"
-            )
-            faults.append((bad & moments.valid & (years == year), f"{cause}. If it is a date, {advice}"))
+            faults.append((outside & (years == year), f"the time {{}} lies in {year}, {side}: {hint}"))
+        faults.append((outside, f"the time {{}} is not from {FIRST_YEAR} to {LAST_YEAR}: {hint}"))
         return faults
 
     def _to_utc(self, local: Integers) -> tuple[Integers, Mask]:

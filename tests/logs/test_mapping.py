@@ -112,6 +112,13 @@ def test_columns_named_like_those_of_live_traffic_are_not_read(save, tmp_path):
     assert "the kind 'served'" in refusal(table(item=["a"], kind=["served"]))
 
 
+def test_an_own_log_with_the_keys_of_a_data_set_is_still_the_users_own(save):
+    record = {"time": NOON, "item": "a", "eventId": 1, "userId": "u", "id": 2, "domainid": 3}
+    assert read(save(json_lines([record]))) == [
+        {"time": NOON, "kind": "view", "publisher": "default", "item": "a"}
+    ]
+
+
 def test_where_sees_the_files_own_columns_and_keeps_rows_where_they_are_empty(save):
     path = save(
         "time,kind,item,User Agent\n2023-10-13,item,a,bot\n2023-10-13,view,b,GoogleBot\n"

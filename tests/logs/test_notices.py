@@ -41,6 +41,10 @@ def test_a_column_clicked_that_names_no_article():
     assert "Only 0% of the clicks" in notices(table(item=["/a/7", "/a/8"] * 10, clicked=[8, 7] * 10))
 
 
+def test_dates_without_a_time_of_day():
+    assert "dates alone" in notices(table(time=["2023-10-13"] * 20, item=["a"] * 20), timezone="Asia/Tokyo")
+
+
 def test_a_placeholder_for_an_empty_id():
     assert "add --empty 'NULL'" in notices(table(item=["a"], user=["NULL"]))
 

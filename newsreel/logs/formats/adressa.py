@@ -30,10 +30,6 @@ _KEYS = {
 }
 
 
-def _recognises(file: LogFile) -> bool:
-    return file.has_line(r'(?=\s*\{)(?=.*"eventId")(?=.*"userId")(?=.*"time")')
-
-
 def _read(file: LogFile, reading: Reading) -> Iterator[Rows]:
     for records, lines in read_objects(file, reading.ledger):
         columns = {name: pc.coalesce(*(_text(records, key) for key in keys)) for name, keys in _KEYS.items()}
@@ -69,4 +65,4 @@ def _with_items(views: Rows, records: Records, announced: set[str]) -> Rows:
     return events
 
 
-VIEWS = Format("adressa", _recognises, _read)
+VIEWS = Format("adressa", lambda file: file.has_object("eventId", "userId", "time"), _read)

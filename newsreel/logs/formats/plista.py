@@ -161,6 +161,11 @@ def _fill(columns: dict[str, pa.Array], rows: Mask, values: dict[str, pa.Array])
         )
 
 
+def _has_bare_bodies(file: LogFile) -> bool:
+    has_context = file.has_object("context") and file.has_line(r'.*"simple"\s*:')
+    return has_context or file.has_object("id", "domainid")
+
+
 DUMP_2016 = Format(
     "plista-2016",
     lambda file: file.has_line(rf"({'|'.join(OUTER_TYPES)})\t\{{"),
@@ -177,7 +182,7 @@ IDOMAAR = Format(
 )
 DUMP_2013 = Format(
     "plista-2013",
-    lambda file: file.has_line(r'\{.*("simple"\s*:\s*\{\s*"\d+"|"domainid"\s*:)'),
+    _has_bare_bodies,
     _read_2013,
     TIMEZONE,
     TIMEZONE,
