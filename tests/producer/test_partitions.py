@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from newsreel_producer.partitions import Partitioner
+from newsreel_producer.partitions import Partitioner, choose_shape
 
 SIZES = {"small": 3, "large": 70, "second": 17, "third": 10}
 
@@ -18,3 +18,20 @@ def test_publishers_are_spread_by_size_and_keep_their_order(partitions, expected
     events = pa.record_batch({"publisher": ["third", "large", "small", "second", "large"]})
     split = Partitioner(SIZES, partitions).split(events)
     assert {partition: part["publisher"].to_pylist() for partition, part in split} == expected
+
+
+@pytest.mark.parametrize(
+    ("publishers", "workers", "given", "shape"),
+    [
+        (4, 1, (None, None), (1, 1)),
+        (4, 3, (None, None), (3, 1)),
+        (1, 4, (None, None), (1, 4)),
+        (1, 20, (None, None), (1, 8)),
+        (4, 4, (None, 2), (2, 2)),
+        (4, 4, (2, None), (2, 2)),
+        (4, 0, (None, None), (4, 1)),
+        (50, 0, (None, None), (8, 1)),
+    ],
+)
+def test_workers_go_to_publishers_first_and_then_to_groups(publishers, workers, given, shape):
+    assert choose_shape(publishers, 8, workers=workers, partitions=given[0], groups=given[1]) == shape
