@@ -34,6 +34,7 @@ class Service(Newsreel):
         try:
             self.wait_for("Serving on")
         except BaseException:
+            print(self.output)
             self.kill()
             raise
         self.port = int(re.search(r"Serving on http://\S+:(\d+)", self.output)[1])

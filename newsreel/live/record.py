@@ -7,6 +7,7 @@ the broker has all of it, so whatever a killed gateway may have left unpublished
 import fcntl
 import mmap
 import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,15 +17,14 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
-import pyarrow.json
 
 from newsreel.errors import InputError, NewsreelError
 from newsreel.files import whole_file
-from newsreel.limits import MAX_LINE_BYTES
 from newsreel.live.arms import Arm
-from newsreel.live.event import WIRE_SCHEMA, LiveEvent
+from newsreel.live.event import WIRE_SCHEMA, LiveEvent, to_batch
 from newsreel.live.setup import Setup
 from newsreel.logs import write_parquet
+from newsreel.logs.batches import in_batches
 from newsreel.logs.imported import header_line, kind_codes
 from newsreel.settings import Settings
 
@@ -32,6 +32,7 @@ FORMAT_VERSION: Final = 1
 _JOURNAL_BYTES: Final = 64 << 20
 _JOURNAL_MS: Final = 3_600_000
 _BATCH_ROWS: Final = 32_768
+_BYTES_AT_ONCE: Final = 64 << 10
 # These sort before all journals: the articles of the days that were dropped, and the log of --warm.
 _CATALOGUE: Final = "000000-articles.parquet"
 _WARM: Final = "000001-warm.parquet"
@@ -39,14 +40,6 @@ _READY: Final = ".ready"
 _REWEIGHTED: Final = (
     "The weights changed during this test, so the arms' whole-test rates cover different mixes of hours. "
     "Compare the arms hour by hour."
-)
-
-_JSON_TYPES: Final = {"time": pa.int64(), "kind": pa.string()}
-_LINE: Final = pa.schema(
-    [
-        *((field.name, _JSON_TYPES.get(field.name, field.type)) for field in WIRE_SCHEMA),
-        ("origin", pa.list_(pa.int64())),
-    ]
 )
 
 
@@ -140,19 +133,13 @@ class Record:
 
     def read_journal(self, journal: Path) -> Iterator[pa.RecordBatch]:
         """The events with the positions under which they were published."""
-        for lines in _read_lines(journal):
-            yield _with_kind_codes(lines).select(WIRE_SCHEMA.names).cast(WIRE_SCHEMA)
+        return in_batches((pa.table(to_batch(events)) for events in _read_lines(journal)), _BATCH_ROWS)
 
     def seal(self, journals: Iterable[Path]) -> None:
         for journal in journals:
-            if self.state.source_topic:
-                for lines in _read_lines(journal):
-                    for partition, offset in lines["origin"].drop_null().to_pylist():
-                        self.state.source_offsets[partition] = offset + 1
-                self.save_state()
             # It stays hidden until the journal has gone, so that no reader ever meets an event twice.
             ready = journal.with_name(f".{journal.stem}{_READY}")
-            write_parquet(self.read_journal(journal), ready, self._timezone)
+            write_parquet(self._note_origins(_read_lines(journal)), ready, self._timezone)
             with ready.open("rb") as file:
                 os.fsync(file.fileno())
             self._unveil(ready)
@@ -163,13 +150,13 @@ class Record:
         """The sealed events, in order."""
         return _read_sealed(self._sealed(), columns, where)
 
-    def drop_before(self, time: int) -> None:
-        """Drop the sealed files that end before this time, all but their item events."""
+    def drop_before(self, moment: int) -> None:
+        """Drop the sealed files that end before this moment, all but their item events."""
         catalogue = self.folder / _CATALOGUE
         old = []
         for path in self._sealed():
             if path != catalogue:
-                if ds.dataset(path).count_rows(pc.field("time") >= pa.scalar(time, WIRE_SCHEMA[0].type)):
+                if ds.dataset(path).count_rows(pc.field("time") >= pa.scalar(moment, WIRE_SCHEMA[0].type)):
                     break
                 old.append(path)
         if old:
@@ -181,6 +168,15 @@ class Record:
     def close(self) -> None:
         self._lock.close()
         self.close_journal()
+
+    def _note_origins(self, pieces: Iterable[list[LiveEvent]]) -> Iterator[pa.RecordBatch]:
+        for events in pieces:
+            origins = (event.origin for event in events if event.origin)
+            self.state.source_offsets |= {partition: offset + 1 for partition, offset in origins}
+            yield to_batch(events)
+            # Leaves the interpreter to the requests for a moment.
+            time.sleep(0.0005)
+        self.save_state()
 
     def _sealed(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9]*.parquet"))
@@ -242,15 +238,15 @@ def _cut_torn_line(journal: Path) -> None:
         journal.unlink()
 
 
-def _read_lines(journal: Path) -> Iterator[pa.RecordBatch]:
-    reading = pyarrow.json.ReadOptions(use_threads=False, block_size=MAX_LINE_BYTES)
-    parsing = pyarrow.json.ParseOptions(explicit_schema=_LINE, unexpected_field_behavior="ignore")
-    try:
-        with pyarrow.json.open_json(journal, reading, parsing) as reader:
-            for lines in reader:
-                yield lines.filter(lines["kind"].is_valid())
-    except pa.ArrowInvalid as error:
-        raise InputError(f"{journal} is not as newsreel wrote it: {error}") from error
+def _read_lines(journal: Path) -> Iterator[list[LiveEvent]]:
+    decode = msgspec.json.Decoder(LiveEvent).decode
+    with journal.open("rb") as file:
+        file.readline()
+        try:
+            while lines := file.readlines(_BYTES_AT_ONCE):
+                yield list(map(decode, lines))
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"{journal} is not as newsreel wrote it: {error}") from error
 
 
 def _read_sealed(

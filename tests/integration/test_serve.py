@@ -1,0 +1,127 @@
+"""`serve` on Apache Kafka, through crashes of the gateway, a worker and the broker."""
+
+import json
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from http.client import HTTPException
+
+from confluent_kafka import Producer
+
+from newsreel.settings import Settings
+from newsreel_broker.cluster import Cluster
+from tests.processes import Newsreel, wait_until
+from tests.serving import Service, assert_replays_to_the_served_lists, recorded
+
+ARMS = ("poprec", "most-clicked+mpseq")
+
+
+class Site(threading.Thread):
+    """Asks and clicks without pause, at whichever gateway is up. Every click has a reader of its own."""
+
+    def __init__(self):
+        super().__init__(daemon=True)
+        self.service, self.stopping = None, False
+        self.acknowledged, self.refused, self.lists, self.statuses = [], [], Counter(), set()
+
+    def run(self):
+        number = 0
+        while not self.stopping:
+            number += 1
+            time.sleep(0.005)
+            with suppress(OSError, HTTPException):
+                self._visit({"publisher": f"site-{number % 5}", "user": str(number), "item": str(number % 7)})
+
+    def wait_for_clicks(self):
+        lists, clicks = self.lists[ARMS[0]], len(self.acknowledged)
+        wait_until(lambda: self.lists[ARMS[0]] > lists + 10 and len(self.acknowledged) > clicks + 20)
+
+    def _visit(self, view):
+        asked = self.service.post("/recommend", view)
+        self.statuses.add(asked.status)
+        self.lists[asked.json["arm"]] += 1
+        reply = self.service.post("/events", view | {"clicked": "1", "list_id": asked.json["list_id"]})
+        if reply.status == 200:
+            self.acknowledged.append(view["user"])
+        elif reply.json["retry"]:
+            self.refused.append(view["user"])
+
+
+def test_every_acknowledged_click_counts_once_through_crashes(kafka, run_name, tmp_path):
+    where = ("--broker", kafka.address, "--run", run_name)
+    options = (*where, "--partitions", 2, "-r", ARMS[0], "-r", ARMS[1])
+    worker_call, site = ("worker", *where, "--checkpoint-seconds", 0.5), Site()
+    try:
+        with Newsreel(*worker_call) as worker, Service(tmp_path, *options) as site.service:
+            site.start()
+            site.wait_for_clicks()
+            worker.kill()
+            wait_until(lambda: site.service.call("/readyz").status == 503)
+            assert site.lists["fallback"]
+        with Newsreel(*worker_call):
+            with Service(tmp_path, *options) as site.service:
+                site.wait_for_clicks()
+                kafka.stop()
+                try:
+                    wait_until(lambda: len(site.refused) > 10)
+                finally:
+                    kafka.start()
+                site.wait_for_clicks()
+                # A foreign message fails the gateway's epoch, so it has to send its windows again.
+                produce(kafka, f"newsreel.{run_name}.clicks", [b"foreign"])
+                site.wait_for_clicks()
+                site.wait_for_clicks()
+            with Service(tmp_path, *options) as site.service:
+                site.wait_for_clicks()
+                site.stopping = True
+                site.join()
+                rows = site.service.stop()
+    finally:
+        site.stopping = True
+
+    events = recorded(tmp_path)
+    clicks = Counter(event["user"] for event in events if event["kind"] == "click")
+    assert set(clicks.values()) == {1}
+    assert set(site.acknowledged) <= clicks.keys()
+    assert not set(site.refused) & clicks.keys()
+    for kind, measure in (("click", "clicks"), ("served", "lists")):
+        counted = Counter(event["arm"] for event in events if event["kind"] == kind)
+        assert Counter({arm: int(row[measure]) for arm, row in rows.items()}) == counted
+    assert site.statuses == {200}
+    assert assert_replays_to_the_served_lists(tmp_path, Settings(recommenders=ARMS)) > 40
+
+
+def produce(kafka, topic, values):
+    producer = Producer({"bootstrap.servers": kafka.address, "enable.idempotence": True})
+    for number, value in enumerate(values):
+        producer.produce(topic, value, partition=number % 2)
+    assert producer.flush(60) == 0
+
+
+def test_a_source_topic_is_taken_once_across_a_kill_and_a_second_gateway_takes_over(
+    kafka, run_name, tmp_path
+):
+    def views(numbers):
+        return [json.dumps({"who": {"cookie": number}, "page": "a"}).encode() for number in numbers]
+
+    def readers():
+        return sorted(int(event["user"]) for event in recorded(out) if "user" in event)
+
+    topic, out = f"{run_name}-site", tmp_path / "first"
+    Cluster(kafka.address).create_topics({topic: {}}, 2)
+    produce(kafka, topic, views([-1]))
+    where = ("--broker", kafka.address, "--run", run_name, "-r", "poprec")
+    options = (*where, "--source-topic", topic, "--column", "user=who.cookie", "--column", "item=page")
+    with Newsreel("worker", *where[:4]):
+        with Service(out, *options) as service:
+            produce(kafka, topic, [b"not JSON", *views(range(500))])
+            service.wait_for(f"Skipped the message at topic {topic}, partition 0, offset 1")
+        produce(kafka, topic, views(range(500, 600)))
+        with Service(out, *options) as service:
+            assert service.ask()["items"] == ["a"]
+            wait_until(lambda: len(readers()) >= 600)
+            with Service(tmp_path / "second", *where) as successor:
+                assert "taken over" in service.finish(status=1)
+                assert successor.ask()["items"] == ["a"]
+    assert readers() == list(range(600))
