@@ -9,30 +9,30 @@ from newsreel.engine.jit import helper
 from newsreel.engine.machine import wide
 from newsreel.engine.ranking import Ask
 from newsreel.engine.tallies import ARTICLE, leaders_of
-from newsreel.recommenders.blend.layout import LAYER_MINUTES, Count, Layer
+from newsreel.recommenders.blend.layout import LAYER_MINUTES, Feature, Layer
 from newsreel.recommenders.blend.memory import Memory
 from newsreel.recommenders.blend.network import CANDIDATES
-from newsreel.recommenders.trails import TRAIL_LENGTH, Trail
+from newsreel.recommenders.trails import Trail
 
 _QUOTAS = {
-    Count.JUST_AFTER_PAGE: 16,
-    Count.AFTER_PAGE: 24,
-    Count.WITH_PAGE: 12,
-    Count.JUST_AFTER_LAST: 4,
-    Count.AFTER_LAST: 6,
-    Count.WITH_LAST: 6,
-    Count.WITH_VISIT: 2,
-    Count.WITH_EARLIER_VISITS: 2,
-    Count.IN_REGION: 12,
-    Count.EVERYWHERE: 24,
-    Count.RIGHT_NOW: 20,
+    Feature.JUST_AFTER_PAGE: 16,
+    Feature.AFTER_PAGE: 24,
+    Feature.WITH_PAGE: 12,
+    Feature.JUST_AFTER_LAST: 4,
+    Feature.AFTER_LAST: 6,
+    Feature.WITH_LAST: 6,
+    Feature.WITH_VISIT: 2,
+    Feature.WITH_EARLIER_VISITS: 2,
+    Feature.IN_REGION: 12,
+    Feature.EVERYWHERE: 24,
+    Feature.RIGHT_NOW: 20,
 }
 _NEWEST = 6
 # How far back the newest are looked for, when many may not be shown.
 _NEWEST_SEARCHED = 256
 _EARLIER_ARTICLES = 8
 _LAYERS = len(LAYER_MINUTES)
-_SOURCE = np.dtype([("row", "i8"), ("column", "i8"), ("weight", "f8")])
+_SOURCE = np.dtype([("row", "i8"), ("column", "i8"), ("shares_column", "?")], align=True)
 
 
 class Candidates(NamedTuple):
@@ -42,9 +42,9 @@ class Candidates(NamedTuple):
     size: Array
     # Per article, its place in `articles` plus 1, or 0.
     slots: Array
-    # The rows of pairs that bear on the question, each with the column of `Count` that it adds to.
+    # The rows of pairs that bear on the question, each with the feature that it adds to.
     sources: Array
-    # Per column of `Count`, how many candidates each of its rows puts forward.
+    # Per feature, how many candidates each of its rows puts forward.
     quotas: Array
 
     def with_articles(self, articles: int) -> "Candidates":
@@ -58,7 +58,7 @@ def new_candidates(scales: Array) -> Candidates:
         np.zeros(CANDIDATES, np.int32),
         counter(),
         np.zeros(1, np.uint8),
-        np.zeros(len(Count) + TRAIL_LENGTH, _SOURCE),
+        np.zeros(len(_QUOTAS) + _EARLIER_ARTICLES, _SOURCE),
         quotas * (scales > 0),
     )
 
@@ -70,9 +70,9 @@ def last_article(trail: Trail) -> int:
 
 
 @helper
-def _source(sources: Array, count: int, source: int, layer: int, column: int, weight: float) -> int:
+def _source(sources: Array, count: int, source: int, layer: int, column: int) -> int:
     entry = sources[count]
-    entry["row"], entry["column"], entry["weight"] = source * _LAYERS + layer, column, weight
+    entry["row"], entry["column"], entry["shares_column"] = source * _LAYERS + layer, column, False
     return count + 1
 
 
@@ -80,16 +80,17 @@ def _source(sources: Array, count: int, source: int, layer: int, column: int, we
 def list_sources(sources: Array, trail: Trail, geo: int) -> int:
     pages, last, count = trail["pages"], last_article(trail), wide(0)
     for layer in range(3):
-        count = _source(sources, count, wide(pages[0]), layer, Count.JUST_AFTER_PAGE.value + layer, 1.0)
+        count = _source(sources, count, wide(pages[0]), layer, Feature.JUST_AFTER_PAGE.value + layer)
     for place in range(3 if geo else 2):
         layer = Layer.IN_REGION.value if place else Layer.RIGHT_NOW.value
-        count = _source(sources, count, geo if place == 2 else 0, layer, Count.RIGHT_NOW.value - place, 1.0)
+        count = _source(sources, count, geo if place == 2 else 0, layer, Feature.RIGHT_NOW.value - place)
     for layer in range(3 if last < trail["visit"] else 0):
-        count = _source(sources, count, wide(pages[last]), layer, Count.JUST_AFTER_LAST.value + layer, 1.0)
+        count = _source(sources, count, wide(pages[last]), layer, Feature.JUST_AFTER_LAST.value + layer)
     first = last + (last < trail["visit"])
     for place in range(first, min(trail["length"], first + _EARLIER_ARTICLES)):
-        column = Count.WITH_VISIT.value if place < trail["visit"] else Count.WITH_EARLIER_VISITS.value
-        count = _source(sources, count, wide(pages[place]), wide(Layer.WITH.value), column, 0.0)
+        column = Feature.WITH_VISIT.value if place < trail["visit"] else Feature.WITH_EARLIER_VISITS.value
+        count = _source(sources, count, wide(pages[place]), wide(Layer.WITH.value), column)
+        sources[count - 1]["shares_column"] = True
     return count
 
 

@@ -5,14 +5,16 @@ Nothing here depends on how long the reader has stayed on the page: a real list 
 
 from newsreel.engine.arrays import Array
 from newsreel.engine.jit import helper
+from newsreel.engine.machine import wide
 from newsreel.engine.tallies import ARTICLE, leaders_of
 from newsreel.recommenders.arithmetic import weight_of
 from newsreel.recommenders.blend.candidates import Candidates, last_article
 from newsreel.recommenders.blend.content import BLOCKS, KEYWORDS, WORDS, Content, likeness, size_of
 from newsreel.recommenders.blend.lanes import load, store
-from newsreel.recommenders.blend.layout import CLICK_MINUTES, Context, Count, Trait
-from newsreel.recommenders.blend.memory import PASSED, Memory
+from newsreel.recommenders.blend.layout import CLICK_MINUTES, Context, Feature
+from newsreel.recommenders.blend.memory import Memory, faded
 from newsreel.recommenders.blend.network import CANDIDATES
+from newsreel.recommenders.blend.passed import PASSED, passed_over
 from newsreel.recommenders.fading import MINUTE
 from newsreel.recommenders.trails import Trail
 
@@ -30,29 +32,31 @@ def describe_counts(inputs: Array, memory: Memory, candidates: Candidates, page:
     counts, pairs, size = memory.counts, memory.pairs, candidates.size[0]
     store(inputs, 2 * CANDIDATES, _PER_COUNT)
     # Clicks on the other kind of page came from other lists, and count only as reads.
-    other = Count.CLICKS_ON_FRONT.value if page else Count.CLICKS_ON_ARTICLES.value
+    other = Feature.CLICKS_ON_FRONT.value if page else Feature.CLICKS_ON_ARTICLES.value
     for column in range(other, other + _CLICKS):
-        inputs[CANDIDATES, 0, column] = inputs[CANDIDATES, 0, column + 2 * _CLICKS] = 0.0
+        inputs[CANDIDATES, column] = inputs[CANDIDATES, column + 2 * _CLICKS] = 0.0
     scale = load(inputs, 2 * CANDIDATES) / load(counts.worth, 0)
     store(inputs, 2 * CANDIDATES, load(counts.table, 0) * scale)
     for slot in range(size):
         store(inputs, 2 * slot, load(counts.table, candidates.articles[slot]) * scale)
-    inputs[CANDIDATES, 0, Context.PAGE_READS.value] = (
-        counts.table[page, Count.READS.value + 3] / counts.worth[Count.READS.value + 3] if page else 0.0
-    )
+        store(inputs, 2 * slot + 1, 0.0)
+    store(inputs, 2 * CANDIDATES + 1, 0.0)
+    if page:
+        inputs[CANDIDATES, Context.PAGE_READS.value] = faded(counts, page, wide(Feature.READS.value + 3))
     for source in candidates.sources[:sources]:
         leaders, column, whole = leaders_of(pairs.tallies, source["row"]), source["column"], 0.0
         unit = _PER_COUNT / pairs.layers[source["row"] % len(pairs.layers)]["worth"]
-        if not source["weight"] and len(leaders):
+        if source["shares_column"] and len(leaders):
             # Several rows share this column, and a popular article's must not drown the others.
             unit = _PER_SHARE / (weight_of(leaders[0] >> 32) + 3 * _PER_COUNT / unit)
         for entry in leaders:
             weight = weight_of(entry >> 32) * unit
             whole += weight
             # What is no candidate goes to slot -1, the bin, which saves a branch.
-            inputs[candidates.slots[entry & ARTICLE] - 1, 0, column] += weight
-        inputs[CANDIDATES, 0, column] += whole
+            inputs[candidates.slots[entry & ARTICLE] - 1, column] += weight
+        inputs[CANDIDATES, column] += whole
     store(inputs, 2 * CANDIDATES + 2, 0.0)
+    store(inputs, 2 * CANDIDATES + 3, 0.0)
 
 
 @helper
@@ -62,17 +66,16 @@ def describe_times(inputs: Array, memory: Memory, candidates: Candidates, trail:
     last_born = born[pages[last]] if last < trail["visit"] else 0
     previous_visit = trail["previous_visit"]
     for slot in range(candidates.size[0]):
-        article, traits = candidates.articles[slot], inputs[slot, 1]
-        store(inputs, 2 * slot + 1, 0.0)
-        traits[Trait.AGE.value] = max(now - born[article], 0) * _PER_MILLISECOND
+        article, traits = candidates.articles[slot], inputs[slot]
+        traits[Feature.AGE.value] = max(now - born[article], 0) * _PER_MILLISECOND
         unread_for = now - max(memory.counts.last_read[article], born[article])
-        traits[Trait.UNREAD_FOR.value] = max(unread_for, 0) / MINUTE
+        traits[Feature.UNREAD_FOR.value] = max(unread_for, 0) / MINUTE
         if last_born:
-            traits[Trait.OLDER_THAN_LAST.value] = max(last_born - born[article], 0) * _PER_MILLISECOND
-            traits[Trait.NEWER_THAN_LAST.value] = max(born[article] - last_born, 0) * _PER_MILLISECOND
+            traits[Feature.OLDER_THAN_LAST.value] = max(last_born - born[article], 0) * _PER_MILLISECOND
+            traits[Feature.NEWER_THAN_LAST.value] = max(born[article] - last_born, 0) * _PER_MILLISECOND
         out_for = min(max(previous_visit - born[article], 0) / MINUTE, _YES)
-        traits[Trait.OUT_BEFORE_PREVIOUS_VISIT.value] = out_for
-    context = inputs[CANDIDATES, 0]
+        traits[Feature.OUT_BEFORE_PREVIOUS_VISIT.value] = out_for
+    context = inputs[CANDIDATES]
     context[Context.ON_FRONT.value] = 0.0 if pages[0] else _YES
     context[Context.VISIT_LENGTH.value] = (trail["visit"] - 1) * _PER_COUNT
     context[Context.TRAIL_LENGTH.value] = trail["length"] - trail["visit"]
@@ -87,15 +90,13 @@ def describe_reader(inputs: Array, slots: Array, trail: Trail) -> None:
     for place in range(trail["length"]):
         slot = slots[trail["pages"][place]]
         if slot:
-            inputs[slot - 1, 1, Trait.READ_BEFORE.value] = _YES
+            inputs[slot - 1, Feature.READ_BEFORE.value] = _YES
     for place in range(PASSED):
         slot = slots[trail["passed"][place]]
         if slot:
-            now, earlier = trail["passed_now"][place], trail["passed_earlier"][place]
-            if trail["passed_visit"] != trail["previous_visit"]:
-                now, earlier = 0.0, earlier + now
-            inputs[slot - 1, 1, Trait.PASSED_OVER.value] = now * _PER_SHARE
-            inputs[slot - 1, 1, Trait.PASSED_OVER_EARLIER.value] = earlier * _PER_SHARE
+            now, earlier = passed_over(trail, place)
+            inputs[slot - 1, Feature.PASSED_OVER.value] = now * _PER_SHARE
+            inputs[slot - 1, Feature.PASSED_OVER_EARLIER.value] = earlier * _PER_SHARE
 
 
 @helper
@@ -106,15 +107,15 @@ def describe_content(inputs: Array, content: Content, articles: Array, trail: Tr
         category = categories[pages[place]]
         for slot in range(len(articles) if category else 0):
             same = categories[articles[slot]] == category
-            inputs[slot, 1, Trait.READERS_CATEGORY.value] += same * (2 * _YES / (trail["length"] + 1))
-            inputs[slot, 1, Trait.SAME_CATEGORY.value] += (same and not place) * _YES
+            inputs[slot, Feature.READERS_CATEGORY.value] += same * (2 * _YES / (trail["length"] + 1))
+            inputs[slot, Feature.SAME_CATEGORY.value] += (same and not place) * _YES
     for block in range(BLOCKS):
         liked[block] = 0
         for place in range(1, min(trail["length"], 1 + _RECENT_KEYWORDS)):
             liked[block] |= bits[pages[place], KEYWORDS, block]
-    for column in range(Trait.PAGES_KEYWORDS.value, Trait.PAGES_WORDS.value + 1):
-        kind = WORDS if column == Trait.PAGES_WORDS.value else KEYWORDS
-        wanted = liked if column == Trait.READERS_KEYWORDS.value else bits[pages[0], kind]
+    for column in range(Feature.PAGES_KEYWORDS.value, Feature.PAGES_WORDS.value + 1):
+        kind = WORDS if column == Feature.PAGES_WORDS.value else KEYWORDS
+        wanted = liked if column == Feature.READERS_KEYWORDS.value else bits[pages[0], kind]
         size = size_of(wanted)
         for slot in range(len(articles) if size else 0):
-            inputs[slot, 1, column] = likeness(wanted, size, bits[articles[slot], kind]) * _PER_SHARE
+            inputs[slot, column] = likeness(wanted, size, bits[articles[slot], kind]) * _PER_SHARE

@@ -1,64 +1,70 @@
 """What the network is told: the column of each feature, and the group that it belongs to.
 
-A candidate is described by two rows of lanes, `Count` and `Trait`, and the question by a third, `Context`.
-Every value is 0 or more, and reaches the network as log(1 + value).
+Each candidate has a row of features, and the question has one more, its context. Every value is 0 or more,
+and reaches the network as log(1 + value).
 """
 
+from collections.abc import Sequence
 from enum import IntEnum
+from typing import NamedTuple
 
 # The kernels' cache is named after the files that mention newsreel.engine.jit, as this one now does.
 
 READ_MINUTES = (1.5, 6, 24, 96, 384, 1536)
 CLICK_MINUTES = (3, 20, 180)
+COUNT_MINUTES = (*READ_MINUTES, *5 * CLICK_MINUTES, 720)
 
 
-class Count(IntEnum):
-    # These fade, each with one column for each of its half-lives.
+class Feature(IntEnum):
+    # Counts, each with a column for each of its half-lives. An entry is a read that followed no click.
     READS = 0
-    CLICKS_ON_FRONT = 6
-    CLICKS_ON_ARTICLES = 9
-    EXPECTED_ON_FRONT = 12
-    EXPECTED_ON_ARTICLES = 15
-    ENTRIES = 18
-    # These come from pairs. `LAST` is the article that the reader read before the page.
-    JUST_AFTER_PAGE = 21
-    AFTER_PAGE = 22
-    WITH_PAGE = 23
-    JUST_AFTER_LAST = 24
-    AFTER_LAST = 25
-    WITH_LAST = 26
-    WITH_VISIT = 27
-    WITH_EARLIER_VISITS = 28
-    IN_REGION = 29
-    EVERYWHERE = 30
-    RIGHT_NOW = 31
+    ENTRIES = 6
+    CLICKS_ON_FRONT = 9
+    CLICKS_ON_ARTICLES = 12
+    EXPECTED_ON_FRONT = 15
+    EXPECTED_ON_ARTICLES = 18
+    # Clicks on an article that the list held.
+    HITS = 21
+    # From pairs. `LAST` is the article that the reader read before the page.
+    JUST_AFTER_PAGE = 22
+    AFTER_PAGE = 23
+    WITH_PAGE = 24
+    JUST_AFTER_LAST = 25
+    AFTER_LAST = 26
+    WITH_LAST = 27
+    WITH_VISIT = 28
+    WITH_EARLIER_VISITS = 29
+    IN_REGION = 30
+    EVERYWHERE = 31
+    RIGHT_NOW = 32
+    # Traits.
+    AGE = 33
+    UNREAD_FOR = 34
+    OLDER_THAN_LAST = 35
+    NEWER_THAN_LAST = 36
+    OUT_BEFORE_PREVIOUS_VISIT = 37
+    READ_BEFORE = 38
+    PASSED_OVER = 39
+    PASSED_OVER_EARLIER = 40
+    SAME_CATEGORY = 41
+    READERS_CATEGORY = 42
+    PAGES_KEYWORDS = 43
+    READERS_KEYWORDS = 44
+    PAGES_WORDS = 45
 
 
-class Trait(IntEnum):
-    AGE = 0
-    UNREAD_FOR = 1
-    OLDER_THAN_LAST = 2
-    NEWER_THAN_LAST = 3
-    OUT_BEFORE_PREVIOUS_VISIT = 4
-    READ_BEFORE = 5
-    PASSED_OVER = 6
-    PASSED_OVER_EARLIER = 7
-    SAME_CATEGORY = 8
-    READERS_CATEGORY = 9
-    PAGES_KEYWORDS = 10
-    READERS_KEYWORDS = 11
-    PAGES_WORDS = 12
+FEATURES = max(Feature) + 1
 
 
 class Context(IntEnum):
-    """The columns that are not named here hold the total of that column of `Count`."""
+    """The columns before these hold the total of that feature over all articles."""
 
-    ON_FRONT = 12
-    VISIT_LENGTH = 13
-    TRAIL_LENGTH = 14
-    AWAY_FOR = 15
-    LAST_AGE = 16
-    PAGE_READS = 17
+    ON_FRONT = 33
+    VISIT_LENGTH = 34
+    TRAIL_LENGTH = 35
+    AWAY_FOR = 36
+    LAST_AGE = 37
+    PAGE_READS = 38
 
 
 class Layer(IntEnum):
@@ -73,35 +79,40 @@ class Layer(IntEnum):
 
 
 LAYER_MINUTES = (20, 360, 360, 120, 8)
-COUNT_MINUTES = READ_MINUTES + 5 * CLICK_MINUTES
-TRAITS = len(Trait)
 
-GROUPS: dict[str, tuple[list[int], list[int], list[int]]] = {
-    "popularity": (
+
+class Group(NamedTuple):
+    features: Sequence[int] = ()
+    context: Sequence[int] = ()
+
+
+# What `without` can name. `embeddings` has no column, and `region` and `reader` also reach into them.
+GROUPS = {
+    "popularity": Group(
         [
-            *range(Count.EXPECTED_ON_FRONT),
-            *range(Count.ENTRIES, len(COUNT_MINUTES)),
-            Count.EVERYWHERE,
-            Count.RIGHT_NOW,
+            *range(Feature.EXPECTED_ON_FRONT),
+            Feature.HITS,
+            Feature.EVERYWHERE,
+            Feature.RIGHT_NOW,
+            Feature.UNREAD_FOR,
         ],
-        [Trait.UNREAD_FOR],
         [Context.PAGE_READS],
     ),
-    "expectation": ([*range(Count.EXPECTED_ON_FRONT, Count.ENTRIES)], [], []),
-    "age": ([], [Trait.AGE, Trait.OLDER_THAN_LAST, Trait.NEWER_THAN_LAST], [Context.LAST_AGE]),
-    "transitions": (
-        [Count.JUST_AFTER_PAGE, Count.AFTER_PAGE, Count.JUST_AFTER_LAST, Count.AFTER_LAST],
-        [],
-        [],
+    "expectation": Group(range(Feature.EXPECTED_ON_FRONT, Feature.HITS)),
+    "age": Group([Feature.AGE, Feature.OLDER_THAN_LAST, Feature.NEWER_THAN_LAST], [Context.LAST_AGE]),
+    "transitions": Group(
+        [Feature.JUST_AFTER_PAGE, Feature.AFTER_PAGE, Feature.JUST_AFTER_LAST, Feature.AFTER_LAST]
     ),
-    "covisits": ([Count.WITH_PAGE, Count.WITH_LAST, Count.WITH_VISIT, Count.WITH_EARLIER_VISITS], [], []),
-    "region": ([Count.IN_REGION], [], []),
-    "reader": (
-        [Count.WITH_EARLIER_VISITS],
-        [Trait.OUT_BEFORE_PREVIOUS_VISIT, Trait.READ_BEFORE, Trait.PASSED_OVER, Trait.PASSED_OVER_EARLIER],
+    "covisits": Group(
+        [Feature.WITH_PAGE, Feature.WITH_LAST, Feature.WITH_VISIT, Feature.WITH_EARLIER_VISITS]
+    ),
+    "region": Group([Feature.IN_REGION]),
+    "reader": Group(
+        [Feature.WITH_EARLIER_VISITS, *range(Feature.OUT_BEFORE_PREVIOUS_VISIT, Feature.SAME_CATEGORY)],
         [Context.TRAIL_LENGTH, Context.AWAY_FOR],
     ),
-    "category": ([], [Trait.SAME_CATEGORY, Trait.READERS_CATEGORY], []),
-    "keywords": ([], [Trait.PAGES_KEYWORDS, Trait.READERS_KEYWORDS], []),
-    "text": ([], [Trait.PAGES_WORDS], []),
+    "category": Group([Feature.SAME_CATEGORY, Feature.READERS_CATEGORY]),
+    "keywords": Group([Feature.PAGES_KEYWORDS, Feature.READERS_KEYWORDS]),
+    "text": Group([Feature.PAGES_WORDS]),
+    "embeddings": Group(),
 }

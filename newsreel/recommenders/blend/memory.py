@@ -16,9 +16,10 @@ from newsreel.recommenders.blend.layout import (
     COUNT_MINUTES,
     LAYER_MINUTES,
     READ_MINUTES,
-    Count,
+    Feature,
     Layer,
 )
+from newsreel.recommenders.blend.passed import PASSED_FIELDS
 from newsreel.recommenders.fading import MINUTE, Fading, keep_time, new_fading, strengthen
 from newsreel.recommenders.trails import Trail, Trails, advance, new_trails, page_at
 
@@ -27,7 +28,6 @@ _COMPANIONS = 6
 _ADDITIONS = 2 * (2 * _COMPANIONS + 7)
 _READER_MEMORY = 14 * 24 * 60 * MINUTE
 _LEADERS = 64
-PASSED = 16
 _COLUMNS = len(COUNT_MINUTES)
 _HALF_LIVES = tuple(float(minutes * MINUTE) for minutes in COUNT_MINUTES)
 # Counts are scaled back before the quickest column overflows.
@@ -67,17 +67,11 @@ class Memory(NamedTuple):
 
 
 def new_memory() -> Memory:
-    passed = [
-        ("passed_visit", "i8"),
-        ("passed", "i4", (PASSED,)),
-        ("passed_now", "f4", (PASSED,)),
-        ("passed_earlier", "f4", (PASSED,)),
-    ]
     return Memory(
         Counts(np.zeros((1, WIDTH), np.float32), counter(), np.ones(WIDTH, np.float32), counter()),
         new_fading(LAYER_MINUTES, leaders=_LEADERS, faintest=2.0**-6, additions=_ADDITIONS),
         new_arrivals(),
-        new_trails(_READER_MEMORY, passed),
+        new_trails(_READER_MEMORY, PASSED_FIELDS),
         np.zeros(_ADDITIONS, _PAIR),
     )
 
@@ -89,9 +83,9 @@ def _keep_count_time(counts: Counts, time: int) -> None:
         for column in range(_COLUMNS):
             counts.worth[column] = exp2(-min(elapsed / _HALF_LIVES[column], 100.0))
         for article in range(len(counts.table)):
-            faded = load(counts.table, article) * load(counts.worth, 0)
+            scaled = load(counts.table, article) * load(counts.worth, 0)
             # Rounds away what is nearly nothing, which processors are slow to compute with.
-            store(counts.table, article, faded + 1e-3 - 1e-3)
+            store(counts.table, article, scaled + 1e-3 - 1e-3)
         counts.origin[0], elapsed = time, 0
     for column in range(_COLUMNS):
         counts.worth[column] = exp2(elapsed / _HALF_LIVES[column])
@@ -117,37 +111,20 @@ def _count(counts: Counts, article: int, first: int, columns: int) -> None:
 @helper
 def expect(counts: Counts, page: int, articles: Array, chances: Array) -> None:
     """Count the clicks that the network foresaw, so that it can see which articles beat its forecasts."""
-    first = wide(Count.EXPECTED_ON_ARTICLES.value if page else Count.EXPECTED_ON_FRONT.value)
+    first = wide(Feature.EXPECTED_ON_ARTICLES.value if page else Feature.EXPECTED_ON_FRONT.value)
     for slot, article in enumerate(articles):
         for column in range(first, first + _CLICKS):
             counts.table[article, column] += chances[slot] * counts.worth[column]
 
 
 @helper
-def pass_over(trail: Trail, articles: Array, chances: Array) -> None:
-    """Note the likely articles that the reader did not choose, in place of those noted least."""
-    passed, now, earlier = trail["passed"], trail["passed_now"], trail["passed_earlier"]
-    if trail["passed_visit"] != trail["previous_visit"]:
-        trail["passed_visit"] = trail["previous_visit"]
-        for place in range(PASSED):
-            now[place], earlier[place] = 0.0, earlier[place] + now[place]
-    for place in range(PASSED):
-        earlier[place] *= 0.9
-    for slot, article in enumerate(articles):
-        if chances[slot] < 0.02:
-            continue
-        place = 0
-        for other in range(PASSED):
-            if passed[other] == article:
-                place = other
-                break
-            if now[other] + earlier[other] * 0.25 < now[place] + earlier[place] * 0.25:
-                place = other
-        if passed[place] != article:
-            if now[place] + earlier[place] * 0.25 > chances[slot]:
-                continue
-            passed[place], now[place], earlier[place] = article, 0.0, 0.0
-        now[place] += chances[slot]
+def count_hit(counts: Counts, article: int) -> None:
+    _count(counts, article, wide(Feature.HITS.value), wide(1))
+
+
+@helper
+def faded(counts: Counts, article: int, column: int) -> Any:
+    return counts.table[article, column] / counts.worth[column]
 
 
 @helper
@@ -181,13 +158,13 @@ def take_step(memory: Memory, trail: Trail, row: Row, step: int) -> None:
     article, counts = page_at(row, step), memory.counts
     if step:
         meet(memory.arrivals, article, row["time"])
-        first = wide(Count.CLICKS_ON_ARTICLES.value if row["page"] else Count.CLICKS_ON_FRONT.value)
+        first = wide(Feature.CLICKS_ON_ARTICLES.value if row["page"] else Feature.CLICKS_ON_FRONT.value)
         _count(counts, article, first, wide(_CLICKS))
     if not advance(trail, article) or not article:
         return
     counts.last_read[article] = row["time"]
-    _count(counts, article, wide(Count.READS.value), wide(_READS))
+    _count(counts, article, wide(Feature.READS.value), wide(_READS))
     if not step:
-        _count(counts, article, wide(Count.ENTRIES.value), wide(_CLICKS))
+        _count(counts, article, wide(Feature.ENTRIES.value), wide(_CLICKS))
     for pair in memory.new_pairs[: _list_pairs(memory.new_pairs, trail, wide(row["geo"]))]:
         strengthen(memory.pairs, pair["layer"], pair["source"], pair["article"], pair["amount"])

@@ -15,21 +15,38 @@ from newsreel.errors import InputError
 from newsreel.events import CLICK
 from newsreel.recommenders.blend.candidates import Candidates, gather, list_sources, new_candidates
 from newsreel.recommenders.blend.content import BLOCKS, FIELDS, Content, new_content, take_in
+from newsreel.recommenders.blend.embeddings import (
+    Embeddings,
+    add_affinities,
+    new_embeddings,
+    train_embeddings,
+)
 from newsreel.recommenders.blend.features import (
     describe_content,
     describe_counts,
     describe_reader,
     describe_times,
 )
-from newsreel.recommenders.blend.layout import GROUPS, Count
-from newsreel.recommenders.blend.memory import Memory, catch_up, expect, new_memory, pass_over, take_step
-from newsreel.recommenders.blend.network import Network, new_network, score, train, weigh
+from newsreel.recommenders.blend.layout import GROUPS, Feature
+from newsreel.recommenders.blend.memory import (
+    Memory,
+    catch_up,
+    count_hit,
+    expect,
+    faded,
+    new_memory,
+    take_step,
+)
+from newsreel.recommenders.blend.network import CANDIDATES, Network, new_network, score, train, weigh
+from newsreel.recommenders.blend.passed import pass_over
 from newsreel.recommenders.combiners import Seed
 from newsreel.recommenders.definition import Definition, Options
 from newsreel.recommenders.trails import steps_of, trail_to_ask, trail_to_learn
 
 # Lifts every score above 0, which is the least that a list may hold.
 _LIFT = 1e6
+# One fresh hit leaves an article a fifth of its bonus.
+_BONUS_LOST_PER_HIT = 4.0
 
 
 class Blend(NamedTuple):
@@ -37,8 +54,11 @@ class Blend(NamedTuple):
     content: Content
     candidates: Candidates
     network: Network
+    embeddings: Embeddings
+    # Scratch space: the reader's keywords, and by slot whether the latest list held the candidate.
     liked: Array
-    novelty: float
+    listed: Array
+    explore: float
 
 
 @implements(prepare, Blend)
@@ -50,20 +70,24 @@ def _prepare(state: Blend, row: Row, index: int) -> Any:
 @implements(rank, Blend)
 def _rank(state: Blend, ask: Ask) -> int:
     memory, candidates, network = state.memory, state.candidates, state.network
-    trail = trail_to_ask(memory.trails, ask.row)
-    sources = list_sources(candidates.sources, trail, wide(ask.row["geo"]))
-    size = gather(candidates, memory, ask, sources)
+    trail, geo = trail_to_ask(memory.trails, ask.row), wide(ask.row["geo"])
+    sources = list_sources(candidates.sources, trail, geo)
+    articles = candidates.articles[: gather(candidates, memory, ask, sources)]
     describe_counts(network.inputs, memory, candidates, ask.page, sources)
     describe_times(network.inputs, memory, candidates, trail)
     describe_reader(network.inputs, candidates.slots, trail)
-    describe_content(network.inputs, state.content, candidates.articles[:size], trail, state.liked)
-    score(network, size)
+    describe_content(network.inputs, state.content, articles, trail, state.liked)
+    score(network, len(articles))
+    add_affinities(state.embeddings, trail, geo, articles, network.scores)
     count = 0
-    for slot in range(size):
-        fame = network.inputs[slot, 0, Count.READS.value + 5]
-        count = offer(
-            ask, count, wide(candidates.articles[slot]), _LIFT + network.scores[slot] - state.novelty * fame
-        )
+    for slot in range(len(articles)):
+        article = wide(articles[slot])
+        hits = faded(memory.counts, article, wide(Feature.HITS.value))
+        bonus = state.explore / (1 + _BONUS_LOST_PER_HIT * hits)
+        count = offer(ask, count, article, _LIFT + network.scores[slot] + bonus)
+        state.listed[slot] = False
+    for place in range(count):
+        state.listed[candidates.slots[ask.items[place]] - 1] = True
     return count
 
 
@@ -73,18 +97,26 @@ def _learn(state: Blend, row: Row) -> None:
     trail = trail_to_learn(memory.trails, row)
     # A click has always just been answered, so its candidates and their scores are still there.
     if row["kind"] == CLICK and candidates.slots[row["clicked"]]:
-        size = candidates.size[0]
-        weigh(network, size)
-        train(network, size, wide(candidates.slots[row["clicked"]]) - 1)
-        expect(memory.counts, wide(row["page"]), candidates.articles[:size], network.chances)
-        pass_over(trail, candidates.articles[:size], network.chances)
+        articles, clicked = (
+            candidates.articles[: candidates.size[0]],
+            wide(candidates.slots[row["clicked"]]) - 1,
+        )
+        weigh(network, len(articles))
+        train(network, len(articles), clicked)
+        train_embeddings(state.embeddings, articles, network.chances, clicked)
+        expect(memory.counts, wide(row["page"]), articles, network.chances)
+        pass_over(trail, articles, network.chances)
+        if state.listed[clicked]:
+            count_hit(memory.counts, wide(row["clicked"]))
     for step in range(steps_of(row)):
         take_step(memory, trail, row, step)
 
 
 class BlendOptions(Options):
-    rate: Annotated[float, Meta(ge=0, le=1, description="the size of the network's steps")] = 0.05
-    novelty: Annotated[float, Meta(ge=0, le=10, description="the handicap of much-read articles")] = 0.0
+    rate: Annotated[float, Meta(ge=0, le=1, description="the size of a learning step")] = 0.05
+    explore: Annotated[float, Meta(ge=0, le=10, description="the bonus of an article with no recent hit")] = (
+        0.7
+    )
     without: Annotated[str, Meta(description="groups of features to leave out, joined by +")] = ""
     seed: Seed = 0
 
@@ -94,20 +126,28 @@ class BlendModel(Model[Blend]):
         without = options.without.split("+") if options.without else []
         if unknown := [group for group in without if group not in GROUPS]:
             raise InputError(f"blend has no features named {unknown[0]!r}; it has {', '.join(GROUPS)}")
-        network = new_network(options.seed % 2**64, options.rate, without)
-        candidates = new_candidates(network.scales[0])
+        network = new_network(options.seed, options.rate, without)
         self.state = Blend(
-            new_memory(), new_content(), candidates, network, np.zeros(BLOCKS, np.uint64), options.novelty
+            memory=new_memory(),
+            content=new_content(),
+            candidates=new_candidates(network.scales[0]),
+            network=network,
+            embeddings=new_embeddings(options.seed, options.rate, without),
+            liked=np.zeros(BLOCKS, np.uint64),
+            listed=np.zeros(CANDIDATES, np.bool_),
+            explore=options.explore,
         )
 
     def start_day(self, day: int) -> None:
         self._remember(trails=self.state.memory.trails.next_day())
 
     def reserve(self, stretch: Stretch) -> None:
-        self.state = self.state._replace(
-            memory=self.state.memory.with_stretch(stretch),
-            content=self.state.content.with_stretch(stretch),
-            candidates=self.state.candidates.with_articles(stretch.articles.size),
+        state, articles = self.state, stretch.articles.size
+        self.state = state._replace(
+            memory=state.memory.with_stretch(stretch),
+            content=state.content.with_stretch(stretch),
+            candidates=state.candidates.with_articles(articles),
+            embeddings=state.embeddings.with_numbers(max(articles, stretch.geos)),
         )
 
     def make_room(self) -> None:

@@ -13,47 +13,45 @@ from newsreel.engine.arrays import Array, counter
 from newsreel.engine.jit import helper
 from newsreel.recommenders.arithmetic import LOG2_E, exp2
 from newsreel.recommenders.blend.lanes import WIDTH, load, root, rough_log2, store, total, where_positive
-from newsreel.recommenders.blend.layout import GROUPS, TRAITS, Count, Trait
+from newsreel.recommenders.blend.layout import FEATURES, GROUPS, Context, Feature
 
 CANDIDATES = 128
-# Rows of `weights`: the hidden layer's for each input, then these.
-_INPUTS = WIDTH + TRAITS
-_CONTEXT = _INPUTS
-_BIAS = _CONTEXT + WIDTH
+# Rows of `weights`: the hidden layer's for each feature and each column of the context, then these.
+_CONTEXT = FEATURES
+_BIAS = _CONTEXT + FEATURES
 _OUTPUT, _LINEAR = _BIAS + 1, _BIAS + 2
 _ROWS = _LINEAR + 2
 # Candidates with less chance than this between them take one step together.
 _NEGLIGIBLE = 0.02
 # What is left of the summed squares after each step.
 _RETAINED = 0.9999
-_FIRST_SPREAD, _FIRST_OUTPUT_SPREAD, _FIRST_SQUARES = 1.0, 0.3, 0.1
+_FIRST_OUTPUT_SPREAD, _FIRST_SQUARES = 0.3, 0.1
+_SCALE = 0.2
 
-_FIRST_COUNTS: dict[int, float] = {
-    Count.READS + 1: 0.5,
-    Count.READS + 2: 0.8,
-    Count.READS + 3: 0.4,
-    Count.JUST_AFTER_PAGE: 0.6,
-    Count.AFTER_PAGE: 0.6,
-    Count.WITH_PAGE: 0.2,
-}
-_FIRST_TRAITS: dict[int, float] = {
-    Trait.AGE: -0.5,
-    Trait.READ_BEFORE: -1.0,
-    Trait.SAME_CATEGORY: 0.3,
-    Trait.READERS_CATEGORY: 0.7,
-    Trait.PAGES_KEYWORDS: 0.3,
-    Trait.PAGES_WORDS: 0.3,
+_FIRST_WEIGHTS: dict[int, float] = {
+    Feature.READS + 1: 0.5,
+    Feature.READS + 2: 0.8,
+    Feature.READS + 3: 0.4,
+    Feature.JUST_AFTER_PAGE: 0.6,
+    Feature.AFTER_PAGE: 0.6,
+    Feature.WITH_PAGE: 0.2,
+    Feature.AGE: -0.5,
+    Feature.READ_BEFORE: -1.0,
+    Feature.SAME_CATEGORY: 0.3,
+    Feature.READERS_CATEGORY: 0.7,
+    Feature.PAGES_KEYWORDS: 0.3,
+    Feature.PAGES_WORDS: 0.3,
 }
 
 
 class Network(NamedTuple):
     weights: Array
     squares: Array
-    # For counts, traits and context: what a logarithm is multiplied by, and the running mean of the result.
+    # For features and context: what a logarithm is multiplied by, and the running mean of the result.
     scales: Array
     means: Array
     steps: Array
-    # The latest question. Each candidate has two rows of inputs, and after them come the context and a bin.
+    # The latest question. After the candidates' inputs come the context and a bin.
     inputs: Array
     hidden: Array
     scores: Array
@@ -62,25 +60,27 @@ class Network(NamedTuple):
     rate: float
 
 
+def random_lanes(seed: int, rows: int) -> Array:
+    """Evenly from -0.5 to 0.5. NumPy keeps a bit generator's raw stream the same from version to version."""
+    return np.asarray(np.random.PCG64(seed % 2**64).random_raw((rows, WIDTH)) / 2.0**64 - 0.5, np.float32)
+
+
 def new_network(seed: int, rate: float, without: list[str]) -> Network:
-    weights = np.zeros((_ROWS, WIDTH), np.float32)
-    # NumPy keeps a bit generator's raw stream the same from version to version.
-    fractions = np.random.PCG64(seed).random_raw((_LINEAR, WIDTH)) / 2.0**64
-    weights[:_OUTPUT] = (fractions[:_OUTPUT] - 0.5) * _FIRST_SPREAD
-    weights[_OUTPUT] = (fractions[_OUTPUT] - 0.5) * _FIRST_OUTPUT_SPREAD
-    for row, first in enumerate((_FIRST_COUNTS, _FIRST_TRAITS)):
-        weights[_LINEAR + row, list(first)] = list(first.values())
-    scales = np.full((3, WIDTH), 0.25, np.float32)
-    for group in without:
-        for row, columns in enumerate(GROUPS[group]):
-            scales[row, columns] = 0
+    weights = random_lanes(seed, _ROWS)
+    weights[_OUTPUT] *= _FIRST_OUTPUT_SPREAD
+    weights[_LINEAR:] = 0
+    weights[_LINEAR:].reshape(-1)[list(_FIRST_WEIGHTS)] = list(_FIRST_WEIGHTS.values())
+    scales = np.full((2, 2 * WIDTH), _SCALE, np.float32)
+    for features, context in (GROUPS[group] for group in without):
+        scales[0, list(features)] = 0
+        scales[1, [*context, *(total for total in features if total < min(Context))]] = 0
     return Network(
         weights=weights,
         squares=np.full_like(weights, _FIRST_SQUARES),
         scales=scales,
         means=np.zeros_like(scales),
         steps=counter(),
-        inputs=np.zeros((CANDIDATES + 2, 2, WIDTH), np.float32),
+        inputs=np.zeros((CANDIDATES + 2, 2 * WIDTH), np.float32),
         hidden=np.zeros((CANDIDATES, WIDTH), np.float32),
         scores=np.zeros(CANDIDATES),
         chances=np.zeros(CANDIDATES),
@@ -99,18 +99,17 @@ def _normalise(network: Network, row: int, kind: int) -> None:
 def score(network: Network, candidates: int) -> None:
     """Fill `scores` from `inputs`, which this changes."""
     weights, inputs = network.weights, network.inputs
-    _normalise(network, 2 * CANDIDATES, 2)
+    for half in range(2):
+        _normalise(network, 2 * CANDIDATES + half, 2 + half)
     shared = load(weights, _BIAS)
-    for column in range(WIDTH):
-        shared = shared + load(weights, _CONTEXT + column) * inputs[CANDIDATES, 0, column]
+    for column in range(FEATURES):
+        shared = shared + load(weights, _CONTEXT + column) * inputs[CANDIDATES, column]
     for row in range(2 * candidates):
         _normalise(network, row, row & 1)
     for slot in range(candidates):
         hidden = shared
-        for column in range(WIDTH):
-            hidden = hidden + load(weights, column) * inputs[slot, 0, column]
-        for column in range(TRAITS):
-            hidden = hidden + load(weights, WIDTH + column) * inputs[slot, 1, column]
+        for column in range(FEATURES):
+            hidden = hidden + load(weights, column) * inputs[slot, column]
         hidden = where_positive(hidden, hidden)
         store(network.hidden, slot, hidden)
         linear = load(inputs, 2 * slot) * load(weights, _LINEAR)
@@ -137,10 +136,8 @@ def weigh(network: Network, candidates: int) -> None:
 def _accumulate(network: Network, slot: int, error: float) -> None:
     inputs, gradients, hidden = network.inputs, network.gradients, load(network.hidden, slot)
     back = where_positive(hidden, load(network.weights, _OUTPUT)) * error
-    for column in range(WIDTH):
-        store(gradients, column, load(gradients, column) + back * inputs[slot, 0, column])
-    for column in range(TRAITS):
-        store(gradients, WIDTH + column, load(gradients, WIDTH + column) + back * inputs[slot, 1, column])
+    for column in range(FEATURES):
+        store(gradients, column, load(gradients, column) + back * inputs[slot, column])
     store(gradients, _BIAS, load(gradients, _BIAS) + back)
     store(gradients, _OUTPUT, load(gradients, _OUTPUT) + hidden * error)
     for half in range(2):
@@ -162,8 +159,8 @@ def train(network: Network, candidates: int, clicked: int) -> None:
                 _accumulate(network, slot, left_out)
                 left_out = 0.0
     _accumulate(network, clicked, network.chances[clicked] + left_out - 1)
-    for column in range(WIDTH):
-        store(gradients, _CONTEXT + column, load(gradients, _BIAS) * inputs[CANDIDATES, 0, column])
+    for column in range(FEATURES):
+        store(gradients, _CONTEXT + column, load(gradients, _BIAS) * inputs[CANDIDATES, column])
     for row in range(_ROWS):
         gradient = load(gradients, row)
         squares = load(network.squares, row) * _RETAINED + gradient * gradient + 1e-6
@@ -172,6 +169,6 @@ def train(network: Network, candidates: int, clicked: int) -> None:
         store(gradients, row, 0.0)
     network.steps[0] += 1
     share = 1 / network.steps[0]
-    for kind in range(3):
-        centred = load(inputs, 2 * clicked + kind if kind < 2 else 2 * CANDIDATES)
+    for kind in range(4):
+        centred = load(inputs, 2 * (clicked if kind < 2 else CANDIDATES) + kind % 2)
         store(network.means, kind, load(network.means, kind) + centred * share)

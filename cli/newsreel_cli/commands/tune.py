@@ -1,0 +1,76 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from newsreel_cli.options.log import log_options
+from newsreel_cli.options.run import output_options, run_options
+
+if TYPE_CHECKING:
+    from newsreel.evaluation.plan import RunOptions
+    from newsreel.logs import LogOptions
+
+
+@click.command("tune")
+@click.option(
+    "--until", metavar="DATE", required=True, help="Search before this date, and report from it on."
+)
+@click.option(
+    "--trials",
+    type=click.IntRange(1, 10_000),
+    default=24,
+    show_default=True,
+    help="For each spec with a range.",
+)
+@click.option(
+    "--measure",
+    type=click.Choice(["ctr", "recall", "gain", "mrr", "ndcg"]),
+    default="ctr",
+    show_default=True,
+    help="What the search maximises.",
+)
+@click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, help="Of the search."
+)
+@run_options
+@output_options
+@log_options
+def command(
+    until: str,
+    trials: int,
+    measure: str,
+    seed: int,
+    logs: tuple[Path, ...],
+    log_options: "LogOptions",
+    run_options: "RunOptions",
+    out: Path,
+    force: bool,
+) -> None:
+    """Search settings on the days before a date, and score the best on the days after.
+
+    In a spec, key=low..high is a range and key=a|b is a choice. A spec with neither is only scored.
+
+    \b
+    newsreel tune LOG --until 2016-02-15 -r 'session-mpseq:decay=0..1' -r blend
+    """
+    import msgspec
+
+    from newsreel.evaluation.results import ResultsFolder
+    from newsreel.logs import open_log
+    from newsreel.tuning import Search
+    from newsreel_cli.evaluating import evaluate_plan
+
+    folder = ResultsFolder(out, force)
+    with open_log(logs, log_options) as log:
+        search = Search(log, run_options, until)
+        search.run(
+            trials,
+            measure,
+            seed,
+            lambda trial: click.echo(f"{measure} {trial.score:.4f}  {trial.spec}", err=True),
+        )
+        best = [search.best(space) for space in search.spaces]
+        for trial in best:
+            click.echo(f"Best before {until}: {trial.spec}, with {measure} {trial.score:.4f}")
+        tuning = {"until": until, "measure": measure, "seed": seed, "best": best, "trials": search.trials}
+        evaluate_plan(search.final_plan(), folder, "tune", {"tuning": msgspec.to_builtins(tuning)})
