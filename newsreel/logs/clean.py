@@ -108,8 +108,9 @@ class Cleaner:
         codes = np.array([known.get(name.casefold(), _UNKNOWN) for name in found], np.int8)
         kinds = codes[places]
         if not self._options.kinds:
-            sieve.reject(kinds == _UNKNOWN, UNKNOWN_KIND, "kind")
-            return pa.array(kinds)
+            empty = np.array([not name for name in found])[places]
+            sieve.reject((kinds == _UNKNOWN) & ~empty, UNKNOWN_KIND, "kind")
+            return pa.array(kinds, mask=empty)
         for place in np.flatnonzero(codes == _UNKNOWN)[:_NAMED_CAUSES]:
             if len(self._ledger.filtered) < _NAMED_CAUSES:
                 sieve.leave_out(places == place, f"kind {quoted(found[place])}")
@@ -126,7 +127,8 @@ class Cleaner:
             events["kind"] = pa.array(np.full(count, ITEM, np.int8))
             events.setdefault("time", pa.nulls(count, SCHEMA.field("time").type))
         else:
-            events.setdefault("kind", pa.array(np.where(clicked, CLICK, VIEW).astype(np.int8)))
+            implied = pa.array(np.where(clicked, CLICK, VIEW).astype(np.int8))
+            events["kind"] = pc.coalesce(events.get("kind", implied), implied)
             events.setdefault("publisher", repeated(DEFAULT_PUBLISHER, count))
             sieve.reject(~_given(events, "publisher", count), NO_PUBLISHER)
         kinds = np.asarray(events["kind"])

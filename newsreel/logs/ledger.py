@@ -54,7 +54,7 @@ class Ledger:
         rows, self._pending = sorted(self._pending), []
         self.first_fault = self.first_fault or f"{file}, {unit} {rows[0].line}: {rows[0].cause}"
         if not self.skip_bad:
-            raise InputError(f"{self.first_fault}\nWith --skip-bad, bad rows are counted and left out.")
+            raise InputError(f"{self.first_fault} (--skip-bad leaves such rows out)")
         self.rejected += len(rows)
         columns = [[file] * len(rows), *zip(*rows, strict=True)]
         with self._path.open("ab") as stream:

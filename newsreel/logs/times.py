@@ -95,6 +95,9 @@ class Clock:
         years = moments.millis.astype("datetime64[ms]").astype("datetime64[Y]").astype(np.int64) + 1970
         outside = bad & moments.valid
         hint = f"a placeholder, or not a time in seconds since 1970. If it is a date, {advice}"
+        # Spreadsheets count days since 1900, and 32874 to 73050 are those of the years allowed.
+        serial = outside & (moments.millis >= 32_874_000) & (moments.millis <= 73_051_000)
+        faults.append((serial, "the time {} looks like a spreadsheet's count of days; format it as a date"))
         for year in dict.fromkeys(years[outside][:_NAMED_YEARS].tolist()):
             side = f"before {FIRST_YEAR}" if year < FIRST_YEAR else f"after {LAST_YEAR}"
             faults.append((outside & (years == year), f"the time {{}} lies in {year}, {side}: {hint}"))

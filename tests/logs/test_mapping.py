@@ -75,6 +75,11 @@ def test_an_unknown_event_name_asks_for_the_option():
     assert "NAME is one of time" in refusal(table(item=["a"]), columns={"cookie": "user"})
 
 
+def test_a_row_without_a_kind_is_a_click_if_it_has_one():
+    log = table(item=["a"] * 3, kind=["Item", "", None], clicked=[None, "b", None])
+    assert column("kind", log) == ["item", "click", "view"]
+
+
 def test_json_values_of_mixed_types(save):
     records = [
         {"time": NOON, "item": 7, "keywords": ["a", 5], "recommendable": False},

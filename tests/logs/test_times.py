@@ -83,7 +83,7 @@ def test_types_and_fractions(times, expected):
     ("text", "message"),
     [
         ("0", "lies in 1970, before 1990"),
-        ("45212.5", "lies in 1970"),
+        ("45212.5", "a spreadsheet's count of days"),
         ("1970-01-01 00:00:00", "lies in 1970"),
         ("9999999999", "lies in 2286, after 2099"),
         ("9999-12-31", "lies in 9999"),

@@ -44,7 +44,8 @@ def _recognises(file: LogFile) -> bool:
     first = next((line.strip() for line in file.head if line.strip()), "")
     if first in ("[", "{") or first.startswith("[{"):
         raise InputError(f"{file.name} is one JSON document; write an object a line, as `jq -c '.[]'` does")
-    return first.startswith("{")
+    # A title or a comment above the first object is a bad row, not the header of a table.
+    return first.startswith("{") or any(line.startswith('{"') for line in file.head[:2])
 
 
 def _read(file: LogFile, reading: Reading) -> Iterator[Rows]:

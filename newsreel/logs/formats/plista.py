@@ -37,8 +37,8 @@ _IDOMAAR_TYPES = {
     "item-created": ITEM,
     "item-updated": ITEM,
 }
-# A line of 2016 ends in ",2016-02-01 00:00:00,000" and a line feed.
-_TAIL = 25
+# A line of 2016 ends in ",2016-02-01 00:00:00,000".
+_TAIL = 24
 # For less, loading the compiled scanner takes longer than it saves.
 SCANNED_FROM_BYTES = 3 << 20
 
@@ -96,14 +96,16 @@ def _read_2016(file: LogFile, reading: Reading) -> Iterator[Rows]:
 
 
 def _decoded_2016(lines: _Lines, ledger: Ledger) -> Rows:
-    clocked = pc.match_substring_regex(pc.binary_slice(lines.texts, -_TAIL), r"^,[\d-]{10} [\d:]{8},\d{3}\n")
+    trimmed = pc.ascii_rtrim_whitespace(lines.texts.view(pa.string())).view(pa.binary())
+    lines = _Lines(trimmed, lines.numbers)
+    clocked = pc.match_substring_regex(pc.binary_slice(lines.texts, -_TAIL), r"^,[\d-]{10} [\d:]{8},\d{3}$")
     lines = lines.require(
         to_mask(clocked), "the line must end in a time, as in ,2016-02-01 18:30:00,000", ledger
     )
     lines, kinds = _typed(lines, OUTER_TYPES, ledger)
     texts = pc.binary_slice(lines.texts, 0, -_TAIL).to_pylist()
     bodies, places = decode_lines(decode_body, texts, lines.numbers, ledger)
-    times = pc.binary_slice(lines.texts, 1 - _TAIL, -1).take(places).cast(pa.string())
+    times = pc.binary_slice(lines.texts, 1 - _TAIL).take(places).cast(pa.string())
     return _events(bodies, kinds[places], times, lines.numbers[places], ledger)
 
 

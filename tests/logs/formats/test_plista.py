@@ -73,7 +73,9 @@ def line(name, body):
 
 
 def test_the_dump_of_2016(save):
-    path = save("null\n# junk\n" + "".join(line(name, body) for name, body, _ in MESSAGES))
+    path = save(
+        "null\n# junk\n" + "".join(line(name, body) for name, body, _ in MESSAGES).replace("\n", " \r\n")
+    )
     with open_log(path) as log:
         assert rows_of(log) == [{"time": TEN, **event} for _, _, event in MESSAGES if event]
         assert (log.timezone, log.read, log.filtered) == ("Europe/Berlin", 9, 2)
