@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: dashboards demo test lint install
+.PHONY: benchmarks dashboards demo test lint install
 
 install: $(VENV)/.installed
 
@@ -17,6 +17,9 @@ lint: $(VENV)/.dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmarks: $(VENV)/.dev-installed
+	$(BIN)/python -m benchmarks $(ARGS)
 
 dashboards: $(VENV)/.dev-installed
 	$(BIN)/python -m newsreel_metrics.dashboards grafana/dashboards

@@ -69,6 +69,10 @@ def run_newsreel(batches: list[pa.RecordBatch], spec: str) -> dict[str, float]:
     return {"seconds": ended - started, "engine": ended - derived, **counts}
 
 
+def line(name: str, rate: float, run: dict[str, float]) -> str:
+    return f"{name:32}{rate / 1000:8,.0f}{run['hits']:10,} / {run['clicks']:,}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--log", type=Path, default=SHARED / "data" / "globo")
@@ -90,13 +94,11 @@ def main() -> None:
                 printed = subprocess.check_output([*side, Path(scratch, "views.npz"), experiment])
                 theirs.append(json.loads(printed.splitlines()[-1]))
             our, their = (min(runs, key=lambda run: run["seconds"]) for runs in (ours, theirs))
-            print(
-                f"{experiment:32}{views / their['seconds'] / 1000:8,.0f}  {their['hits']:,} / {their['clicks']:,}"
-            )
+            print(line(experiment, views / their["seconds"], their))
             for part, name in (("seconds", "whole"), ("engine", "engine")):
                 print(
-                    f"  {f'{spec}, {name}':30}{views / our[part] / 1000:8,.0f}  {our['hits']:,} / {our['clicks']:,}"
-                    f"  {their['seconds'] / our[part]:.1f} times"
+                    line(f"  {spec}, {name}", views / our[part], our),
+                    f"{their['seconds'] / our[part]:6.1f} times",
                 )
 
 
