@@ -186,17 +186,14 @@ def _rank(state: Stan, ask: Ask) -> int:
     return count
 
 
-Steps = Annotated[float, Meta(ge=0.01, le=1000)]
-
-
 class StanOptions(Options):
     k: Annotated[int, Meta(ge=1, le=100_000, description="the most similar visits, which vote")] = 500
     sample: Annotated[int, Meta(ge=1, le=100_000, description="the latest visits that are compared")] = 500
-    position: Annotated[Steps, Meta(description="steps in which the reader's earlier pages fade to 1/e")] = (
+    position: Annotated[float, Meta(ge=0.01, le=1000, description="steps in which own pages fade to 1/e")] = (
         1.02
     )
     recency: Annotated[float, Meta(ge=1, le=1e7, description="minutes in which a visit fades to 1/e")] = 120.0
-    distance: Annotated[Steps, Meta(description="steps in which a neighbour's pages fade to 1/e")] = 2.05
+    distance: Annotated[float, Meta(ge=0.01, le=1000, description="steps in which votes fade to 1/e")] = 2.05
     memory: Annotated[int, Meta(ge=1, le=10_000_000, description="the latest steps of visits held")] = 200_000
 
 

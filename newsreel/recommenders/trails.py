@@ -18,7 +18,7 @@ from newsreel.events import CLICK
 TRAIL_LENGTH = 20
 PAUSE = 30 * 60_000
 # The most readers that are remembered from earlier days.
-_REMEMBERED = 250_000
+_REMEMBERED = 100_000
 
 _FIELDS = [
     ("hash", "u8"),

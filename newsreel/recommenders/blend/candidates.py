@@ -16,14 +16,14 @@ from newsreel.recommenders.trails import Trail
 
 _QUOTAS = {
     Feature.JUST_AFTER_PAGE: 16,
-    Feature.AFTER_PAGE: 24,
-    Feature.WITH_PAGE: 12,
+    Feature.AFTER_PAGE: 40,
+    Feature.WITH_PAGE: 20,
     Feature.JUST_AFTER_LAST: 4,
     Feature.AFTER_LAST: 6,
     Feature.WITH_LAST: 6,
     Feature.WITH_VISIT: 2,
     Feature.WITH_EARLIER_VISITS: 2,
-    Feature.IN_REGION: 12,
+    Feature.IN_REGION: 20,
     Feature.EVERYWHERE: 24,
     Feature.RIGHT_NOW: 20,
 }

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-# The kernels' cache is named after the files that mention newsreel.engine.jit, as this one now does.
+# Kernels depend on this file. It names newsreel.engine.jit so that a change here renews their cache.
 WIDTH = 32
 Lanes = Any
 

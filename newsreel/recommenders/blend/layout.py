@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-# The kernels' cache is named after the files that mention newsreel.engine.jit, as this one now does.
+# Kernels depend on this file. It names newsreel.engine.jit so that a change here renews their cache.
 
 READ_MINUTES = (1.5, 6, 24, 96, 384, 1536)
 CLICK_MINUTES = (3, 20, 180)
 COUNT_MINUTES = (*READ_MINUTES, *5 * CLICK_MINUTES, 720)
+LATEST_READS_HALVED_BY = (256, 2048)
 
 
 class Feature(IntEnum):
@@ -25,32 +26,34 @@ class Feature(IntEnum):
     EXPECTED_ON_ARTICLES = 18
     # Clicks on an article that the list held.
     HITS = 21
+    # These fade with later reads and not with time, so they suit a site of any pace.
+    LATEST_READS = 22
     # From pairs. `LAST` is the article that the reader read before the page.
-    JUST_AFTER_PAGE = 22
-    AFTER_PAGE = 23
-    WITH_PAGE = 24
-    JUST_AFTER_LAST = 25
-    AFTER_LAST = 26
-    WITH_LAST = 27
-    WITH_VISIT = 28
-    WITH_EARLIER_VISITS = 29
-    IN_REGION = 30
-    EVERYWHERE = 31
-    RIGHT_NOW = 32
+    JUST_AFTER_PAGE = 24
+    AFTER_PAGE = 25
+    WITH_PAGE = 26
+    JUST_AFTER_LAST = 27
+    AFTER_LAST = 28
+    WITH_LAST = 29
+    WITH_VISIT = 30
+    WITH_EARLIER_VISITS = 31
+    IN_REGION = 32
+    EVERYWHERE = 33
+    RIGHT_NOW = 34
     # Traits.
-    AGE = 33
-    UNREAD_FOR = 34
-    OLDER_THAN_LAST = 35
-    NEWER_THAN_LAST = 36
-    OUT_BEFORE_PREVIOUS_VISIT = 37
-    READ_BEFORE = 38
-    PASSED_OVER = 39
-    PASSED_OVER_EARLIER = 40
-    SAME_CATEGORY = 41
-    READERS_CATEGORY = 42
-    PAGES_KEYWORDS = 43
-    READERS_KEYWORDS = 44
-    PAGES_WORDS = 45
+    AGE = 35
+    UNREAD_FOR = 36
+    OLDER_THAN_LAST = 37
+    NEWER_THAN_LAST = 38
+    OUT_BEFORE_PREVIOUS_VISIT = 39
+    READ_BEFORE = 40
+    PASSED_OVER = 41
+    PASSED_OVER_EARLIER = 42
+    SAME_CATEGORY = 43
+    READERS_CATEGORY = 44
+    PAGES_KEYWORDS = 45
+    READERS_KEYWORDS = 46
+    PAGES_WORDS = 47
 
 
 FEATURES = max(Feature) + 1
@@ -59,12 +62,12 @@ FEATURES = max(Feature) + 1
 class Context(IntEnum):
     """The columns before these hold the total of that feature over all articles."""
 
-    ON_FRONT = 33
-    VISIT_LENGTH = 34
-    TRAIL_LENGTH = 35
-    AWAY_FOR = 36
-    LAST_AGE = 37
-    PAGE_READS = 38
+    ON_FRONT = 35
+    VISIT_LENGTH = 36
+    TRAIL_LENGTH = 37
+    AWAY_FOR = 38
+    LAST_AGE = 39
+    PAGE_READS = 40
 
 
 class Layer(IntEnum):
@@ -91,7 +94,7 @@ GROUPS = {
     "popularity": Group(
         [
             *range(Feature.EXPECTED_ON_FRONT),
-            Feature.HITS,
+            *range(Feature.HITS, Feature.JUST_AFTER_PAGE),
             Feature.EVERYWHERE,
             Feature.RIGHT_NOW,
             Feature.UNREAD_FOR,

@@ -14,6 +14,7 @@ from newsreel.recommenders.blend.lanes import WIDTH, load, store
 from newsreel.recommenders.blend.layout import (
     CLICK_MINUTES,
     COUNT_MINUTES,
+    LATEST_READS_HALVED_BY,
     LAYER_MINUTES,
     READ_MINUTES,
     Feature,
@@ -28,10 +29,11 @@ _COMPANIONS = 6
 _ADDITIONS = 2 * (2 * _COMPANIONS + 7)
 _READER_MEMORY = 14 * 24 * 60 * MINUTE
 _LEADERS = 64
-_COLUMNS = len(COUNT_MINUTES)
-_HALF_LIVES = tuple(float(minutes * MINUTE) for minutes in COUNT_MINUTES)
+# The first columns keep time by the clock, and the others by the number of reads.
+_HALF_LIVES = tuple(map(float, [*(minutes * MINUTE for minutes in COUNT_MINUTES), *LATEST_READS_HALVED_BY]))
+_BY_CLOCK, _COLUMNS = len(COUNT_MINUTES), len(_HALF_LIVES)
 # Counts are scaled back before the quickest column overflows.
-_RESCALE_AFTER = int(64 * min(_HALF_LIVES))
+_RESCALE_AFTER_TIME, _RESCALE_AFTER_READS = 64 * min(COUNT_MINUTES) * MINUTE, 64 * min(LATEST_READS_HALVED_BY)
 _READS, _CLICKS = len(READ_MINUTES), len(CLICK_MINUTES)
 _PAIR = np.dtype([("layer", "i8"), ("source", "i8"), ("article", "i8"), ("amount", "f8")])
 
@@ -43,7 +45,9 @@ class Counts(NamedTuple):
     table: Array
     last_read: Array
     worth: Array
+    # When every worth was 1, and the reads since.
     origin: Array
+    reads: Array
 
 
 class Memory(NamedTuple):
@@ -68,7 +72,7 @@ class Memory(NamedTuple):
 
 def new_memory() -> Memory:
     return Memory(
-        Counts(np.zeros((1, WIDTH), np.float32), counter(), np.ones(WIDTH, np.float32), counter()),
+        Counts(np.zeros((1, WIDTH), np.float32), counter(), np.ones(WIDTH, np.float32), counter(), counter()),
         new_fading(LAYER_MINUTES, leaders=_LEADERS, faintest=2.0**-6, additions=_ADDITIONS),
         new_arrivals(),
         new_trails(_READER_MEMORY, PASSED_FIELDS),
@@ -77,18 +81,22 @@ def new_memory() -> Memory:
 
 
 @helper
+def _halvings(counts: Counts, time: int, column: int) -> Any:
+    return (time - counts.origin[0] if column < _BY_CLOCK else counts.reads[0]) / _HALF_LIVES[column]
+
+
+@helper
 def _keep_count_time(counts: Counts, time: int) -> None:
-    elapsed = time - counts.origin[0]
-    if elapsed > _RESCALE_AFTER:
+    if time - counts.origin[0] > _RESCALE_AFTER_TIME or counts.reads[0] > _RESCALE_AFTER_READS:
         for column in range(_COLUMNS):
-            counts.worth[column] = exp2(-min(elapsed / _HALF_LIVES[column], 100.0))
+            counts.worth[column] = exp2(-min(_halvings(counts, time, column), 100.0))
         for article in range(len(counts.table)):
             scaled = load(counts.table, article) * load(counts.worth, 0)
             # Rounds away what is nearly nothing, which processors are slow to compute with.
             store(counts.table, article, scaled + 1e-3 - 1e-3)
-        counts.origin[0], elapsed = time, 0
+        counts.origin[0], counts.reads[0] = time, 0
     for column in range(_COLUMNS):
-        counts.worth[column] = exp2(elapsed / _HALF_LIVES[column])
+        counts.worth[column] = exp2(_halvings(counts, time, column))
 
 
 @helper
@@ -164,6 +172,8 @@ def take_step(memory: Memory, trail: Trail, row: Row, step: int) -> None:
         return
     counts.last_read[article] = row["time"]
     _count(counts, article, wide(Feature.READS.value), wide(_READS))
+    _count(counts, article, wide(Feature.LATEST_READS.value), wide(_COLUMNS - _BY_CLOCK))
+    counts.reads[0] += 1
     if not step:
         _count(counts, article, wide(Feature.ENTRIES.value), wide(_CLICKS))
     for pair in memory.new_pairs[: _list_pairs(memory.new_pairs, trail, wide(row["geo"]))]:

@@ -30,15 +30,15 @@ _SCALE = 0.2
 
 _FIRST_WEIGHTS: dict[int, float] = {
     Feature.READS + 1: 0.5,
-    Feature.READS + 2: 0.8,
-    Feature.READS + 3: 0.4,
-    Feature.JUST_AFTER_PAGE: 0.6,
-    Feature.AFTER_PAGE: 0.6,
+    Feature.READS + 2: 0.4,
+    Feature.LATEST_READS: 1.5,
+    Feature.JUST_AFTER_PAGE: 0.5,
+    Feature.AFTER_PAGE: 0.5,
     Feature.WITH_PAGE: 0.2,
     Feature.AGE: -0.5,
     Feature.READ_BEFORE: -1.0,
     Feature.SAME_CATEGORY: 0.3,
-    Feature.READERS_CATEGORY: 0.7,
+    Feature.READERS_CATEGORY: 1.2,
     Feature.PAGES_KEYWORDS: 0.3,
     Feature.PAGES_WORDS: 0.3,
 }
