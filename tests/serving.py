@@ -54,14 +54,10 @@ class Service(Newsreel):
         return self.call(path, urlencode({"type": message_type, "body": text}).encode())
 
     def tell(self, *events):
-        """Send events until they are taken, as a site would: a busy machine can hold the broker up."""
+        _send_until_taken(lambda: self.post("/events", events))
 
-        def taken():
-            reply = self.post("/events", events)
-            assert reply.status in (200, 503), reply.body
-            return reply.status == 200 or not reply.json["retry"]
-
-        wait_until(taken)
+    def notify(self, message_type, body):
+        _send_until_taken(lambda: self.orp(message_type, body))
 
     def ask(self, **request):
         """Ask until an arm has answered in time."""
@@ -74,6 +70,17 @@ class Service(Newsreel):
         return {row["arm"]: row for row in live_rows(self.out) if row["publisher"] == row["hour"] == "all"}
 
 
+def _send_until_taken(send):
+    """As a site would: a busy machine can hold the broker up."""
+
+    def taken():
+        reply = send()
+        assert reply.status in (200, 503), reply.body
+        return reply.status == 200 or not reply.json["retry"]
+
+    wait_until(taken)
+
+
 def live_rows(out):
     with (out / "live.csv").open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
@@ -82,6 +89,12 @@ def live_rows(out):
 def recorded(out):
     with open_log([out / "record"], LogOptions()) as log:
         return [event for batch in log.batches() for event in to_objects(batch)]
+
+
+def recorded_so_far(out):
+    """Of a running service, which may be in the middle of a line."""
+    journals = sorted((out / "record").glob("*.jsonl"))
+    return [json.loads(line) for journal in journals for line in journal.read_bytes().split(b"\n")[1:-1]]
 
 
 def assert_replays_to_the_served_lists(out, settings):

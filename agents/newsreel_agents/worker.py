@@ -1,6 +1,7 @@
 """A worker: one process with the Faust app of one group of recommenders."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -130,6 +131,8 @@ class Worker:
     async def _run_faust(self, engine: Engine) -> None:
         # The kernels are compiled before joining the group, which would otherwise wait for that.
         await asyncio.to_thread(engine.warm_up)
+        # A full collection over all the loaded libraries takes longer than a live reply may.
+        gc.freeze()
         starting = asyncio.create_task(self._app.start())
         watching = asyncio.create_task(self._watch.run(self._next_offsets))
         await asyncio.wait([starting, watching], return_when=asyncio.FIRST_COMPLETED)

@@ -9,6 +9,7 @@ import mmap
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, Final
@@ -107,8 +108,17 @@ class Record:
             started = datetime.fromtimestamp(events[0].time / 1000, UTC)
             self._journal = (self.folder / f"{self._number:06}-{started:%Y%m%dT%H%M%SZ}.jsonl").open("xb")
             self._journal.write(header_line(self._timezone))
-        self._journal.write(self._encoder.encode_lines(events))
-        self._journal.flush()
+        journal, whole = self._journal, self._journal.tell()
+        try:
+            journal.write(self._encoder.encode_lines(events))
+            journal.flush()
+        except OSError as error:
+            # The events are refused, so none of them may turn up at the next start.
+            self._journal = None
+            with suppress(OSError):
+                journal.close()
+            os.truncate(journal.name, min(whole, Path(journal.name).stat().st_size))
+            raise NewsreelError(f"cannot write to the record {journal.name}: {error.strerror}") from error
 
     def sync(self) -> None:
         """Make what was appended outlast a loss of power too."""

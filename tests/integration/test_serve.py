@@ -12,7 +12,7 @@ from confluent_kafka import Producer
 from newsreel.settings import Settings
 from newsreel_broker.cluster import Cluster
 from tests.processes import Newsreel, wait_until
-from tests.serving import Service, assert_replays_to_the_served_lists, recorded
+from tests.serving import Service, assert_replays_to_the_served_lists, recorded, recorded_so_far
 
 ARMS = ("poprec", "most-clicked+mpseq")
 
@@ -58,13 +58,18 @@ def test_every_acknowledged_click_counts_once_through_crashes(kafka, run_name, t
             site.wait_for_clicks()
             worker.kill()
             wait_until(lambda: site.service.call("/readyz").status == 503)
-            assert site.lists["fallback"]
+            wait_until(lambda: site.lists["fallback"])
         with Newsreel(*worker_call):
             with Service(tmp_path, *options) as site.service:
                 site.wait_for_clicks()
                 kafka.stop()
                 try:
-                    wait_until(lambda: len(site.refused) > 10)
+                    wait_until(lambda: len(site.refused) > 10 and site.service.call("/readyz").status == 503)
+                    withdrawal = {"publisher": "site-0", "kind": "item", "item": "2", "recommendable": False}
+                    wait_until(lambda: site.service.post("/events", withdrawal).json["retry"])
+                    answer = site.service.post("/recommend", {"publisher": "site-0", "item": "3"}).json
+                    assert answer["arm"] == "fallback"
+                    assert "1" in answer["items"] and not {"2", "3"} & set(answer["items"])
                 finally:
                     kafka.start()
                 site.wait_for_clicks()
@@ -105,9 +110,6 @@ def test_a_source_topic_is_taken_once_across_a_kill_and_a_second_gateway_takes_o
     def views(numbers):
         return [json.dumps({"who": {"cookie": number}, "page": "a"}).encode() for number in numbers]
 
-    def readers():
-        return sorted(int(event["user"]) for event in recorded(out) if "user" in event)
-
     topic, out = f"{run_name}-site", tmp_path / "first"
     Cluster(kafka.address).create_topics({topic: {}}, 2)
     produce(kafka, topic, views([-1]))
@@ -120,8 +122,9 @@ def test_a_source_topic_is_taken_once_across_a_kill_and_a_second_gateway_takes_o
         produce(kafka, topic, views(range(500, 600)))
         with Service(out, *options) as service:
             assert service.ask()["items"] == ["a"]
-            wait_until(lambda: len(readers()) >= 600)
+            # The last message of each partition came while the gateway was down.
+            wait_until(lambda: {"598", "599"} <= {event.get("user") for event in recorded_so_far(out)})
             with Service(tmp_path / "second", *where) as successor:
                 assert "taken over" in service.finish(status=1)
                 assert successor.ask()["items"] == ["a"]
-    assert readers() == list(range(600))
+    assert sorted(int(event["user"]) for event in recorded(out) if "user" in event) == list(range(600))

@@ -3,9 +3,13 @@ import pickle
 from hypothesis import given
 from hypothesis import strategies as st
 
-from newsreel.live.event import LiveEvent
+from newsreel.engine import Engine
+from newsreel.evaluation.evaluator import Evaluator
+from newsreel.live.event import LiveEvent, to_batch
 from newsreel.live.fallback import Fallback
 from newsreel.live.tally import HOURS_KEPT, Tally
+from newsreel.logs.times import LATEST
+from newsreel.settings import Settings
 from tests.live.bench import HOUR, START, Bench
 
 
@@ -68,10 +72,35 @@ def test_a_year_of_traffic_takes_no_more_memory_than_two_months():
             bench.serve("a", **where)
             bench.click(**where)
             fallback.learn(LiveEvent(kind="view", publisher="site", item=f"{hour:05}", **where))
-        bench.count()
-        keys |= {total.key for total in bench.board.totals()[-24:]}
-        if day in (62, 364):
+        if day % 7 == 0:
+            bench.count()
+            keys |= {total.key for total in bench.board.totals()}
+        if day in (63, 364):
             sizes.append(len(pickle.dumps((bench.creditor, bench.tally, bench.board, fallback, keys))))
     assert sizes[1] < sizes[0] * 1.02
     assert len(bench.board.totals()) == HOURS_KEPT + 1
     assert bench.rows()["a"]["clicks"] == 365 * 24
+
+
+def test_the_agents_state_stops_growing_once_the_catalogue_has():
+    settings = Settings(recommenders=("poprec", "coocrec", "popularity-weekday"), score_from=LATEST)
+    engine, evaluator, sizes = Engine(settings), Evaluator(settings), []
+    for day in range(365):
+        events = [
+            LiveEvent(
+                time=START + day * 24 * HOUR,
+                position=day * 200 + number,
+                kind="view" if number % 10 else "click",
+                publisher="site",
+                user=f"{day:03}-{number % 40}",
+                item=str(number % 50),
+                clicked=None if number % 10 else str(number % 7),
+            )
+            for number in range(200)
+        ]
+        evaluator.add(engine.process(to_batch(events)).answers)
+        assert evaluator.take_changed() == []
+        sizes.append(
+            sum(part.nbytes for model in (engine, evaluator) for part in model.state("site").values())
+        )
+    assert max(sizes[30:]) <= max(sizes[:30]) * 1.02

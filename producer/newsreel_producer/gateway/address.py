@@ -1,12 +1,18 @@
-"""Where the gateway listens, and who may call it."""
+"""The gateway's port: who may reach it, and how its connections are taken."""
 
+import asyncio
 import ipaddress
 import re
+import resource
 import socket
+from collections.abc import Callable
+from contextlib import suppress
 
 from newsreel.errors import InputError
 
 _ENDPOINTS = ("events", "recommend", "healthz", "readyz", "metrics", "openapi.json")
+_BACKLOG = 2_048
+_OPEN_FILES = 16_384
 
 
 def reserve(host: str, port: int, token: str | None) -> socket.socket:
@@ -37,3 +43,41 @@ def reserve(host: str, port: int, token: str | None) -> socket.socket:
 def url_of(listener: socket.socket) -> str:
     host, port, *_ = listener.getsockname()
     return f"http://[{host}]:{port}" if listener.family == socket.AF_INET6 else f"http://{host}:{port}"
+
+
+async def accept_all(listener: socket.socket, new_protocol: Callable[[], asyncio.Protocol]) -> None:
+    """Serve the connections to a listening socket.
+
+    uvloop's own server takes one connection in each turn of the loop, so a burst would miss the deadline.
+    """
+    loop, is_knocking = asyncio.get_running_loop(), asyncio.Event()
+    connecting: set[asyncio.Task[None]] = set()
+
+    async def connect(connection: socket.socket) -> None:
+        with suppress(OSError):  # the client has gone already
+            await loop.connect_accepted_socket(new_protocol, connection)
+
+    while True:
+        try:
+            task = loop.create_task(connect(listener.accept()[0]))
+        except BlockingIOError:
+            is_knocking.clear()
+            loop.add_reader(listener, is_knocking.set)
+            try:
+                await is_knocking.wait()
+            finally:
+                loop.remove_reader(listener)
+        except OSError:  # such as too many open files; the others wait in the backlog
+            await asyncio.sleep(0.01)
+        else:
+            connecting.add(task)
+            task.add_done_callback(connecting.discard)
+
+
+def open_port(listener: socket.socket) -> None:
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    # Many systems allow fewer open files by default than the gateway allows open requests.
+    if 0 <= allowed < _OPEN_FILES:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most if 0 <= most < _OPEN_FILES else _OPEN_FILES, most))
+    listener.setblocking(False)
+    listener.listen(_BACKLOG)

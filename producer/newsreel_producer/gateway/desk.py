@@ -57,6 +57,10 @@ class Desk:
 
     def submit(self, events: list[LiveEvent], size: int) -> Delivery:
         if self._outbox.is_stalled or self._outbox.is_full:
+            # Fallbacks are all that is served now, and they must stop showing a withdrawn article at once.
+            for event in events:
+                if event.item and event.recommendable is False and event.publisher in self.memory.fallbacks:
+                    self.memory.fallbacks[event.publisher].mark(event.item, recommendable=False)
             raise UnavailableError(safe_to_retry=True)
         self.memory.admit(events)
         now = self._outbox.now()

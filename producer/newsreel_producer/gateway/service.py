@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Final, Self
+from typing import Any, Final, Self, cast
 
 import uvloop
 from aiohttp import web
@@ -25,6 +25,7 @@ from newsreel_broker.cluster import BrokerError, Cluster
 from newsreel_broker.runs import Run
 from newsreel_metrics.live import LiveMetrics
 from newsreel_metrics.pipeline import PipelineMetrics
+from newsreel_producer.gateway.address import accept_all, open_port
 from newsreel_producer.gateway.desk import Desk
 from newsreel_producer.gateway.outbox import Outbox
 from newsreel_producer.gateway.replies import Replies
@@ -35,7 +36,8 @@ from newsreel_producer.gateway.source import Source
 from newsreel_producer.windows import WindowWriter
 
 _DAY: Final = 86_400_000
-_STOP_SECONDS: Final = 10
+_STOP_SECONDS: Final = 30
+_STOP_SECONDS_IN_TROUBLE: Final = 5
 
 logger = logging.getLogger(__name__)
 # aiohttp quotes a request line that it cannot read, and ORP's path holds the token.
@@ -141,6 +143,7 @@ class Gateway:
             routes.application(), access_log=None, logger=_unquoting_logger, shutdown_timeout=3
         )
         await runner.setup()
+        open_port(listener)
 
         asked_to_stop, stopping = asyncio.Event(), threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -151,14 +154,16 @@ class Gateway:
         ]
         tasks = [loop.create_task(part) for part in (outbox.run(), self._watch_writer(), self._tend_record())]
         intake: list[asyncio.Task[Any]] = [loop.create_task(asked_to_stop.wait())]
+        intake.append(loop.create_task(accept_all(listener, cast(web.Server, runner.server))))
         intake += [loop.create_task(self._source.run(desk))] if self._source else []
         running: list[asyncio.Future[Any]] = [*threads, *tasks, *intake]
         try:
-            await web.SockSite(runner, listener, backlog=2048).start()
             on_open()
             ended, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
             for task in intake:
                 task.cancel()
+            await asyncio.wait(intake)
+            listener.close()
             await runner.cleanup()
             for part in ended:
                 part.result()
@@ -177,7 +182,7 @@ class Gateway:
     async def _drain(self) -> bool:
         feed, outbox = self._keeper.feed, self._outbox
         with suppress(TimeoutError):
-            async with asyncio.timeout(_STOP_SECONDS):
+            async with asyncio.timeout(_STOP_SECONDS_IN_TROUBLE if self._keeper.trouble() else _STOP_SECONDS):
                 await outbox.flush()
                 while any(feed.scored(at).window < window for at, window in outbox.last_windows.items()):
                     await asyncio.sleep(0.02)

@@ -1,13 +1,17 @@
 """One gateway on the embedded broker. Each test has a publisher of its own."""
 
 import json
+import resource
 import socket
+from contextlib import ExitStack
 
 import pytest
 
 from newsreel.limits import MAX_BODY_BYTES, MAX_EVENTS_A_POST, MAX_ID_BYTES
+from newsreel_producer.gateway.routes import MAX_OPEN_REQUESTS
+from tests.needs import need
 from tests.processes import wait_until
-from tests.serving import Service, recorded
+from tests.serving import Service, recorded_so_far
 
 
 @pytest.fixture(scope="module")
@@ -30,12 +34,12 @@ def test_the_real_orp_messages_are_answered_with_their_ids_intact(service, share
         return (shared / "data" / "plista" / f"orp-{name}.json").read_text()
 
     for name in ("impression", "impression_empty", "click"):
-        assert service.orp("event_notification", message(f"event_notification-{name}")) == (200, b"")
+        service.notify("event_notification", message(f"event_notification-{name}"))
     reply = service.orp("recommendation_request", message("recommendation_request"))
     assert reply == (200, b'{"recs":{"ints":{"3":[256265747]},"floats":{"2":[1.0]}}}')
 
     def events():
-        found = [one for one in recorded(service.out) if one["publisher"] in ("35774", "1677")]
+        found = [one for one in recorded_so_far(service.out) if one["publisher"] in ("35774", "1677")]
         return len(found) == 5 and found
 
     assert [
@@ -52,13 +56,10 @@ def test_the_real_orp_messages_are_answered_with_their_ids_intact(service, share
 def test_an_orp_reply_honours_the_limit_and_the_flag(service):
     big = 2**53 + 1
     service.tell(*views("11", **{str(big): 4, "2": 3, "3": 2, "4": 1}))
-    assert (
-        service.orp("item_update", {"id": 2, "domainid": 11, "flag": 1, "title": "A & B = 100%"}).status
-        == 200
-    )
+    service.notify("item_update", {"id": 2, "domainid": 11, "flag": 1, "title": "A & B = 100%"})
     reply = service.orp("recommendation_request", orp_request(11, limit=2))
     assert reply.json == {"recs": {"ints": {"3": [big, 3]}, "floats": {"2": [1.0, 0.5]}}}
-    assert "A & B = 100%" in [event.get("title") for event in recorded(service.out)]
+    assert "A & B = 100%" in [event.get("title") for event in recorded_so_far(service.out)]
 
 
 def test_a_publisher_with_nothing_to_give_gets_an_empty_orp_list(service):
@@ -118,7 +119,7 @@ def test_a_malformed_message_gets_400_and_its_cause(service, path, body, cause):
     reply = service.call(path, body)
     assert reply.status == 400
     assert cause in reply.json["error"]
-    assert not [event for event in recorded(service.out) if event["publisher"] == "default"]
+    assert not [event for event in recorded_so_far(service.out) if event["publisher"] == "default"]
 
 
 def test_a_body_of_one_megabyte_is_taken_and_a_longer_one_is_not(service):
@@ -130,6 +131,24 @@ def test_a_body_of_one_megabyte_is_taken_and_a_longer_one_is_not(service):
     assert service.call("/events", article(MAX_BODY_BYTES + 1)).status == 413
     assert service.call("/events", iter([article(MAX_BODY_BYTES + 50)])).status == 413
     assert service.ask(publisher="long")["items"] == ["a"]
+
+
+def test_too_many_open_requests_get_503_until_some_have_ended(service):
+    need(
+        resource.getrlimit(resource.RLIMIT_NOFILE)[1] > 2 * MAX_OPEN_REQUESTS,
+        "too few open files are allowed",
+    )
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+
+    def is_overloaded():
+        with ExitStack() as stack:
+            for _ in range(MAX_OPEN_REQUESTS):
+                slow = stack.enter_context(socket.create_connection(("127.0.0.1", service.port)))
+                slow.sendall(b"POST /events HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n{")
+            return any(service.post("/recommend", {"publisher": "busy"}).status == 503 for _ in range(20))
+
+    wait_until(is_overloaded)
+    wait_until(lambda: service.post("/recommend", {"publisher": "busy"}).status == 200)
 
 
 def test_a_web_page_cannot_post_to_a_gateway_without_a_token(service):

@@ -4,6 +4,7 @@ import json
 import socket
 import time
 
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -48,7 +49,7 @@ def test_what_was_acknowledged_outlasts_a_kill_and_counts_once(tmp_path):
         service.tell({"item": "a"}, {"item": "a"}, {"item": "b"}, {"item": "gone", "recommendable": False})
         by_id, _ = service.ask(), service.ask(user="ada")
         service.tell({"clicked": "a", "list_id": by_id["list_id"]})
-        assert service.orp("error_notification", {"code": 408}).status == 200
+        service.notify("error_notification", {"code": 408})
         children = service.children()
         service.kill()
         wait_until(lambda: all(map(has_ended, children)))
@@ -107,6 +108,17 @@ def test_a_folder_belongs_to_one_test_at_a_time(tmp_path):
     assert "another test" in run_newsreel(*again, "-r", "poprec", status=2)
     with Service(tmp_path, *arms("poprec", "mpseq:weight=1")) as service:
         assert "weights changed" in service.output
+
+
+def test_a_full_disk_ends_the_service_and_keeps_only_what_was_acknowledged(tmp_path):
+    with Service(tmp_path, "-r", "poprec") as service:
+        service.tell({"item": "kept"})
+        service.ask()
+        psutil.Process(service.process.pid).rlimit(psutil.RLIMIT_FSIZE, (200_000, 200_000))
+        refused = service.post("/events", [{"item": "refused", "title": "x" * 900}] * 300)
+        assert (refused.status, refused.json["retry"]) == (503, True)
+        assert "cannot write to the record" in service.finish(status=1)
+    assert [event["item"] for event in recorded(tmp_path) if "item" in event] == ["kept"]
 
 
 def test_a_warm_log_from_the_future_is_refused(tmp_path):
