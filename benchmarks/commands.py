@@ -33,7 +33,7 @@ def measure(*command, **environment):
 
 @click.command()
 @click.option("--events", default=20_000_000, show_default=True)
-@click.option("--seed", default=lambda: int(time.time()) % 100_000, help="By default a fresh one.")
+@click.option("--seed", type=int, default=lambda: int(time.time()) % 100_000, help="By default a fresh one.")
 def main(events, seed):
     with tempfile.TemporaryDirectory() as scratch:
         out = ("--out", Path(scratch, "out"), "--force")

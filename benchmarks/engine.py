@@ -120,7 +120,7 @@ def extremes(seed):
 
 @click.command()
 @click.option("--events", default=1_000_000, show_default=True)
-@click.option("--seed", default=lambda: int(time.time()) % 100_000, help="By default a fresh one.")
+@click.option("--seed", type=int, default=lambda: int(time.time()) % 100_000, help="By default a fresh one.")
 def main(events, seed):
     shapes = {
         "1% clicks": Shape(events=events, days=1, seed=seed),
