@@ -27,6 +27,7 @@ _ENTITY_LABELS = frozenset(
 )
 # Several recommenders read the same text, one soon after the other.
 _REMEMBERED_TEXTS = 4096
+_REMEMBERED_WORDS = 200_000
 
 
 def clean(text: str) -> str:
@@ -49,13 +50,16 @@ def stems(language: str) -> Analyser:
     code = _LANGUAGES.get(language.lower(), language.lower())
     if code not in _LANGUAGES.values():
         raise InputError(f"no stemmer for the language {language!r}; choose from {', '.join(_LANGUAGES)}")
-    stemmer, stop_words, lock = Stemmer.Stemmer(code), stopwordsiso.stopwords(code), threading.Lock()
+    stemmer, stop_words, lock = Stemmer.Stemmer(code, 0), stopwordsiso.stopwords(code), threading.Lock()
+
+    @functools.lru_cache(_REMEMBERED_WORDS)
+    def stem(word: str) -> str:
+        with lock:
+            return "" if word.lower() in stop_words else stemmer.stemWord(word.lower())
 
     @functools.lru_cache(_REMEMBERED_TEXTS)
     def analyse(text: str) -> Mapping[str, float]:
-        words = [word for word in map(str.lower, _WORD.findall(clean(text))) if word not in stop_words]
-        with lock:
-            return Counter(stemmer.stemWords(words))
+        return Counter(filter(None, map(stem, _WORD.findall(clean(text)))))
 
     return analyse
 

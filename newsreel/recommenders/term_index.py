@@ -15,6 +15,7 @@ from newsreel.engine.jit import helper
 
 _DOCUMENT = np.dtype([("start", "i8"), ("length", "i4"), ("indexed", "?")], align=True)
 _TERM = np.dtype([("start", "i8"), ("size", "i4"), ("room", "i4"), ("log_size", "f8")], align=True)
+_SUMS = np.dtype([("c2", "f8"), ("c2_l", "f8"), ("c2_l2", "f8")], align=True)
 
 
 class TermIndex(NamedTuple):
@@ -42,7 +43,7 @@ def new_index(weighted: bool) -> TermIndex:
         postings=np.zeros(0, np.uint32),
         posted_counts=np.zeros(0),
         posted=counter(),
-        sums=np.zeros((1, 3)),
+        sums=np.zeros(1, _SUMS),
         size=counter(),
         weighted=weighted,
     )
@@ -64,17 +65,16 @@ def _resize(index: TermIndex, word: int, size: int) -> None:
     term["log_size"] = new
     for at in range(term["start"], term["start"] + term["size"]):
         square = index.posted_counts[at] ** 2
-        index.sums[index.postings[at], 1] += square * (new - old)
-        index.sums[index.postings[at], 2] += square * (new * new - old * old)
+        index.sums[index.postings[at]]["c2_l"] += square * (new - old)
+        index.sums[index.postings[at]]["c2_l2"] += square * (new * new - old * old)
 
 
 @helper
 def insert(index: TermIndex, article: int) -> None:
-    document, sums = index.documents[article], index.sums
+    document, sums = index.documents[article], index.sums[article if index.weighted else 0]
     document["indexed"] = True
     index.size[0] += 1
-    if index.weighted:
-        sums[article, 0] = sums[article, 1] = sums[article, 2] = 0.0
+    sums["c2"] = sums["c2_l"] = sums["c2_l2"] = 0.0
     for at in range(document["start"], document["start"] + document["length"]):
         term, count = index.terms[index.words[at]], index.counts[at]
         if term["size"] == term["room"]:
@@ -89,8 +89,9 @@ def insert(index: TermIndex, article: int) -> None:
         if index.weighted:
             _resize(index, index.words[at], term["size"] + 1)
             index.posted_counts[end] = count
-            for power in range(3):
-                sums[article, power] += count**2 * term["log_size"] ** power
+            sums["c2"] += count**2
+            sums["c2_l"] += count**2 * term["log_size"]
+            sums["c2_l2"] += count**2 * term["log_size"] ** 2
         term["size"] += 1
 
 
@@ -120,7 +121,8 @@ def top_idf(index: TermIndex) -> float:
 @helper
 def rough_squared_length(index: TermIndex, article: int, top: float) -> Any:
     """From the running sums, which carry rounding errors of their past."""
-    return top * (top * index.sums[article, 0] - 2 * index.sums[article, 1]) + index.sums[article, 2]
+    sums = index.sums[article]
+    return top * (top * sums["c2"] - 2 * sums["c2_l"]) + sums["c2_l2"]
 
 
 @helper

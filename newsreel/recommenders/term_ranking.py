@@ -1,6 +1,7 @@
 """Ranks the indexed articles by their likeness to a page: shared terms, or the cosine of TF-IDF vectors."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,42 +20,87 @@ class Overlaps(NamedTuple):
 
     totals: Array
     found: Array
+    # All articles, from the latest back, since it wins a tie.
+    everything: Array
 
 
 def new_overlaps(articles: int) -> Overlaps:
-    return Overlaps(np.zeros(articles), np.zeros(articles + 1, np.uint32))
+    everything = np.arange(articles, dtype=np.uint32)[::-1].copy()
+    return Overlaps(np.zeros(articles), np.zeros(articles + 1, np.uint32), everything)
 
 
 @helper
-def _accumulate(index: TermIndex, overlaps: Overlaps, page: int, top: float) -> int:
-    """Sum each article's overlap or dot product with the page, and give the number of articles found."""
+def _is_dense(index: TermIndex, page: int) -> Any:
+    """Whether the page's terms reach so many articles that looking at all beats keeping a list of them."""
+    document, postings = index.documents[page], 0
+    for word in index.words[document["start"] : document["start"] + document["length"]]:
+        postings += index.terms[word]["size"]
+    return postings > len(index.documents)
+
+
+@helper
+def _accumulate(index: TermIndex, overlaps: Overlaps, page: int, top: float, dense: bool) -> int:
+    """Sum each article's overlap or dot product with the page. Unless dense, list and count those found."""
     document, totals, found = index.documents[page], overlaps.totals, np.uint64(0)
     for at in range(document["start"], document["start"] + document["length"]):
         term = index.terms[index.words[at]]
         weight = index.counts[at] * (top - term["log_size"]) ** 2
-        for place in range(np.uint64(term["start"]), np.uint64(term["start"] + term["size"])):
+        start, stop = np.uint64(term["start"]), np.uint64(term["start"] + term["size"])
+        if dense and index.weighted:
+            for place in range(start, stop):
+                totals[index.postings[place]] += weight * index.posted_counts[place]
+            continue
+        for place in range(start, stop):
             article = index.postings[place]
             total = totals[article]
-            overlaps.found[found] = article
-            found += np.uint64(total == 0)
+            if not dense:
+                overlaps.found[found] = article
+                found += np.uint64(total == 0)
             totals[article] = total + (weight * index.posted_counts[place] if index.weighted else 1.0)
     return int(found)
 
 
 @helper
-def rank_by_terms(ask: Ask, index: TermIndex, overlaps: Overlaps) -> int:
-    top = top_idf(index)
-    found = _accumulate(index, overlaps, ask.page, top)
-    page_length = exact_length(index, ask.page, top) if index.weighted else 1.0
-    count, bar = 0, 0.0
-    for article in overlaps.found[:found]:
-        score = overlaps.totals[article]
-        overlaps.totals[article] = 0.0
-        if index.weighted:
-            if score * score < bar * rough_squared_length(index, article, top) or ask.barred[article]:
-                continue
-            score = np.rint(score / (page_length * exact_length(index, article, top)) * 1e9) / 1e9
-        count = offer(ask, count, wide(article), score)
-        if index.weighted and count == ask.k:
-            bar = (max(ask.scores[count - 1] - _MARGIN, 0.0) * page_length) ** 2
+def _rank_overlaps(ask: Ask, overlaps: Overlaps, found: Array) -> int:
+    count, bar = 0, 1.0
+    for article in found:
+        score, overlaps.totals[article] = overlaps.totals[article], 0.0
+        if score >= bar:
+            count = offer(ask, count, wide(article), score)
+            bar = ask.scores[count - 1] if count == ask.k else bar
     return count
+
+
+@helper
+def _rank_cosines(ask: Ask, index: TermIndex, overlaps: Overlaps, found: Array, top: float) -> int:
+    """Shortlist by rough lengths, which are at hand, and work out exact ones for the shortlist alone."""
+    totals, page_length = overlaps.totals, exact_length(index, ask.page, top)
+    # The bar is the least squared dot product, for each squared length, that could still enter the list.
+    count, shortlisted, bar = 0, 0, 0.0
+    for article in found:
+        product, squared_length = totals[article], rough_squared_length(index, article, top)
+        if product * product <= bar * squared_length or not product or ask.barred[article]:
+            totals[article] = 0.0
+            continue
+        overlaps.found[shortlisted] = article
+        shortlisted += 1
+        count = offer(ask, count, wide(article), product / (page_length * math.sqrt(squared_length)))
+        if count == ask.k:
+            bar = (max(ask.scores[count - 1] - _MARGIN, 0.0) * page_length) ** 2
+    count = 0
+    for article in overlaps.found[:shortlisted]:
+        product, totals[article] = totals[article], 0.0
+        if product * product > bar * rough_squared_length(index, article, top):
+            cosine = product / (page_length * exact_length(index, article, top))
+            count = offer(ask, count, wide(article), np.rint(cosine * 1e9) / 1e9)
+    return count
+
+
+@helper
+def rank_by_terms(ask: Ask, index: TermIndex, overlaps: Overlaps) -> int:
+    top, dense = top_idf(index), _is_dense(index, ask.page)
+    listed = _accumulate(index, overlaps, ask.page, top, dense)
+    found = overlaps.everything if dense else overlaps.found[:listed]
+    if index.weighted:
+        return _rank_cosines(ask, index, overlaps, found, top)
+    return _rank_overlaps(ask, overlaps, found)
