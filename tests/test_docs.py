@@ -1,5 +1,7 @@
 """Runs the manual. A `sh` or `python` block must work anywhere; `text` is for what needs more."""
 
+import doctest
+import importlib
 import json
 import os
 import re
@@ -32,6 +34,19 @@ def test_a_page_s_examples_run_in_order(page, tmp_path):
         if named := re.match(r"# (\w+\.py)\n", code):
             (tmp_path / named[1]).write_text(code)
         run(tmp_path, language, code)
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        for path in sorted((ROOT / "newsreel").rglob("*.py"))
+        if ">>> " in path.read_text()
+    ],
+)
+def test_a_module_s_examples_hold(module):
+    failed, tried = doctest.testmod(importlib.import_module(module))
+    assert (failed, tried > 0) == (0, True)
 
 
 def test_the_notebook_runs(tmp_path):

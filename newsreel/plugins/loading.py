@@ -58,7 +58,8 @@ def load_plugin(
 
 def label_choices(choices: Choice | Iterable[Choice]) -> tuple[tuple[str, ...], dict[str, Maker]]:
     """The labels of recommenders given as specs or objects, and the objects by label."""
-    labels, makers = [], {}
+    labels: list[str] = []
+    makers: dict[str, Maker] = {}
     for choice in choices if isinstance(choices, Iterable) and not isinstance(choices, str) else [choices]:
         if isinstance(choice, str):
             labels.append(choice)

@@ -9,6 +9,7 @@ from newsreel.evaluation import in_process
 from newsreel.experiments import EXPERIMENTS, THE_EIGHT
 from newsreel.recommenders.registry import BUILT_IN
 from newsreel_cli.main import main
+from tests.processes import run_newsreel
 
 VIEWS = "time,user,item\n1700000000,u,a\n1700000060,u,b\n1700000120,v,a\n1700000180,v,b\n"
 
@@ -167,3 +168,9 @@ def test_list_shows_every_recommender_with_its_settings():
     assert all(f"{name} {definition.about}" in shown for name, definition in BUILT_IN.items())
     assert "decay=0.5" in shown
     assert "Doychev et al. (2015)" in shown
+
+
+def test_an_experiment_gives_the_same_over_kafka(tmp_path, generated):
+    newsreel("experiment", "D", generated, "--out", "here")
+    run_newsreel("experiment", "D", generated, "--out", tmp_path / "there", "--workers", 1)
+    assert (tmp_path / "there/daily.csv").read_bytes() == (tmp_path / "here/daily.csv").read_bytes()

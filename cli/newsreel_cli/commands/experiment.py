@@ -1,10 +1,11 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from newsreel.experiments import EXPERIMENTS
-from newsreel_cli.options.broker import broker_options, workers_option
+from newsreel_cli.options.broker import KafkaOptions, broker_options, workers_option
 from newsreel_cli.options.log import log_options
 from newsreel_cli.options.run import output_options, run_options
 
@@ -63,12 +64,12 @@ def command(
             click.secho(f"Experiment {letter}: {EXPERIMENTS[letter].question}", bold=True)
             extra = {"experiments": [letter], "as_published": as_published}
             if any(kafka_options.values()):
-                from newsreel_cli.options.broker import KafkaOptions
                 from newsreel_cli.processes.over_kafka import open_kafka
 
-                name = kafka_options["run_name"]
-                name = f"{name}-{letter}" if name and which == "all" else name
-                with open_kafka(KafkaOptions(**kafka_options | {"run_name": name})) as kafka:
+                options = KafkaOptions(**kafka_options)
+                if options.run_name and which == "all":
+                    options = replace(options, run_name=f"{options.run_name}-{letter}")
+                with open_kafka(options) as kafka:
                     kafka.evaluate(plan, folders[letter], "experiment", extra)
             else:
                 evaluate_plan(plan, folders[letter], "experiment", extra)
