@@ -134,7 +134,8 @@ class Intake:
 
     def _learn_date_order(self, rows: Rows, spelling: Spelling) -> None:
         """Where these rows leave open whether the day or the month comes first, later ones may show it."""
-        if spelling.learn_order(rows.columns.get("time")) and spelling.day_first is None:
+        is_users = spelling in self._spellings.values()
+        if is_users and spelling.learn_order(rows.columns.get("time")) and spelling.day_first is None:
             for later in self._all_rows(of_articles=spelling is self._spellings[True]):
                 spelling.learn_order(later.columns.get("time"))
                 if spelling.day_first is not None:

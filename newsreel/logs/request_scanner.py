@@ -78,7 +78,7 @@ def _scan_body(text: Text, at: int, spans: Spans, line: int) -> int:
                 return -1
             key = _packed(text, at + 1, end - 1)
             at = _after_spaces(text, end)
-            if text[at] != _COLON:
+            if _byte(text, at) != _COLON:
                 return -1
             at = _after_spaces(text, at + 1)
             if depth == 1:
@@ -90,14 +90,14 @@ def _scan_body(text: Text, at: int, spans: Spans, line: int) -> int:
                 if field != _NONE:
                     spans[line, field, 0] = at
 
-        opener = text[at]
+        opener = _byte(text, at)
         if opener in (_BRACE, _BRACKET):
             depth += 1
             objects = 2 * objects + (1 if opener == _BRACE else 0)
             if depth > _DEEPEST:
                 return -1
             at = _after_spaces(text, at + 1)
-            if text[at] not in (_END_BRACE, _END_BRACKET):
+            if _byte(text, at) not in (_END_BRACE, _END_BRACKET):
                 continue
         else:
             at = _after_scalar(text, at)
@@ -153,29 +153,29 @@ def _narrow_to_ids(text: Text, spans: Spans, line: int) -> bool:
 
 @helper
 def _after_scalar(text: Text, at: int) -> int:
-    if text[at] == _QUOTE:
+    if _byte(text, at) == _QUOTE:
         return _after_string(text, at)
-    if _A <= text[at] <= _Z:
+    if _A <= _byte(text, at) <= _Z:
         end = at
-        while _A <= text[end] <= _Z:
+        while _A <= _byte(text, end) <= _Z:
             end += 1
         return end if _packed(text, at, end) in _LITERALS else -1
-    at += text[at] == _MINUS
+    at += _byte(text, at) == _MINUS
     end = _after_digits(text, at)
-    if end == at or (text[at] == _ZERO and end > at + 1):
+    if end == at or (_byte(text, at) == _ZERO and end > at + 1):
         return -1
-    if text[end] == _POINT and _is_digit(text[end + 1]):
+    if _byte(text, end) == _POINT and _is_digit(text[end + 1]):
         return _after_digits(text, end + 1)
     return end
 
 
 @helper
 def _after_string(text: Text, at: int) -> int:
-    if text[at] != _QUOTE:
+    if _byte(text, at) != _QUOTE:
         return -1
     at += 1
-    while text[at] != _QUOTE:
-        if text[at] < _SPACE or text[at] == _BACKSLASH:
+    while _byte(text, at) != _QUOTE:
+        if _byte(text, at) < _SPACE or _byte(text, at) == _BACKSLASH:
             return -1
         at += 1
     return at + 1
@@ -185,22 +185,28 @@ def _after_string(text: Text, at: int) -> int:
 def _packed(text: Text, start: int, end: int) -> int:
     key = 0
     for at in range(start, end if end - start <= 8 else start):
-        key = key << 8 | text[at]
+        key = key << 8 | _byte(text, at)
     return key
 
 
 @helper
 def _after_digits(text: Text, at: int) -> int:
-    while _is_digit(text[at]):
+    while _is_digit(_byte(text, at)):
         at += 1
     return at
 
 
 @helper
 def _after_spaces(text: Text, at: int) -> int:
-    while text[at] == _SPACE:
+    while _byte(text, at) == _SPACE:
         at += 1
     return at
+
+
+@helper
+def _byte(text: Text, at: int) -> int:
+    """An unsigned index spares the test for one that counts from the end."""
+    return int(text[np.uint64(at)])
 
 
 @helper
