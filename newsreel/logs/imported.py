@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from newsreel.errors import InputError
 from newsreel.events import CLICK, KIND_NAMES, SCHEMA
 from newsreel.files import whole_file
-from newsreel.logs.ahead import read_ahead
+from newsreel.logs.ahead import map_ahead
 from newsreel.logs.arrays import decoded, empty_to_null, millis, per_distinct, to_mask
 from newsreel.logs.batches import ALWAYS, in_batches
 from newsreel.logs.inputs import LogFile
@@ -46,8 +46,8 @@ def write_parquet(batches: Iterable[pa.RecordBatch], path: Path, timezone: str) 
         ) as writer,
     ):
         groups = in_batches(map(pa.table, batches), ROW_GROUP)
-        for columns in read_ahead([_stored(group, field) for field in schema] for group in groups):
-            writer.write_batch(pa.record_batch(columns, schema=schema))
+        for batch in map_ahead(partial(_stored_batch, schema), groups):
+            writer.write_batch(batch)
 
 
 def header_line(timezone: str) -> bytes:
@@ -96,6 +96,10 @@ def blocks_in_place(file: LogFile, part: Part, ledger: Ledger) -> tuple[list[Blo
                 load = partial(_load, file, parquet.metadata, group, part)
                 blocks.append(Block(int(millis(events)[0]), int(millis(events)[-1]), load))
     return blocks, survey
+
+
+def _stored_batch(schema: pa.Schema, batch: pa.RecordBatch) -> pa.RecordBatch:
+    return pa.record_batch([_stored(batch, field) for field in schema], schema=schema)
 
 
 def _stored(batch: pa.RecordBatch, field: pa.Field) -> pa.Array:

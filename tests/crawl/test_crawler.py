@@ -86,11 +86,11 @@ def test_the_bodies_are_read_beside_the_log_and_a_second_crawl_goes_on(site, tmp
         "--out",
         str(out),
     ]
-    assert "1  status 503" in CliRunner().invoke(main, call).stdout
+    assert "1  status 503" in CliRunner().invoke(main, call, catch_exceptions=False).stdout
 
     site.pages["/b"] = (200, {"Content-Type": "text/html; charset=cp1252"}, PAGE.encode("cp1252"))
     site.asked.clear()
-    assert "2  fetched" in CliRunner().invoke(main, call).stdout
+    assert "2  fetched" in CliRunner().invoke(main, call, catch_exceptions=False).stdout
     assert site.asked == ["/robots.txt", "/b"]
     events = read([log, out], columns={"time": "ts"})
     assert [(row["kind"], row["item"], row.get("body")) for row in events] == [
