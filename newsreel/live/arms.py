@@ -10,7 +10,7 @@ from typing import Final, Literal, NamedTuple
 from newsreel.errors import InputError
 from newsreel.limits import MAX_ARMS
 
-DEFAULT_RECOMMENDER: Final = "poprec"
+DEFAULT_RECOMMENDER: Final = "blend"
 # The site's own widget.
 CONTROL: Final = "control"
 # Not an arm: lists sent because the agents were late or away are counted under this name.

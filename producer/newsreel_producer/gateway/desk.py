@@ -17,6 +17,8 @@ from newsreel_producer.gateway.replies import Replies
 # ORP allows 100 ms. The rest is for the way there and back.
 FALLBACK_AFTER: Final = 0.080
 _DELIVERY_SECONDS: Final = 2.0
+# This many fallbacks in a row are an outage.
+OUTAGE_FALLBACKS: Final = 20
 # About what an event takes in memory beside its text.
 _EVENT_BYTES: Final = 300
 
@@ -39,6 +41,7 @@ class Desk:
     ) -> None:
         self.memory = memory
         self._outbox, self._replies, self._metrics = outbox, replies, metrics
+        self._fallbacks_in_a_row = 0
         self._assigner = Assigner(setup.arms, setup.assign, key)
         # ORP can neither tell a site to show its own widget, nor name a list in a click.
         self._orp_assigner = Assigner([arm for arm in setup.arms if arm.label != CONTROL], setup.assign, key)
@@ -96,6 +99,9 @@ class Desk:
             if not items:
                 self._metrics.count_fallback("deadline" if items is None else "empty")
 
+        if arm != CONTROL:
+            self._fallbacks_in_a_row = self._fallbacks_in_a_row + 1 if items is None else 0
+
         now = outbox.now()
         is_filled = not items and arm != CONTROL
         served = LiveEvent(
@@ -107,7 +113,10 @@ class Desk:
             served=fallback.recommend(request.item, request.limit or 0, now) if is_filled else items,
             fallback=is_filled,
         )
-        served.list_id = self.memory.creditor.name(served, compared=bool(user) or not by_orp)
+        # The control works through an outage, but is compared only over the times that the others cover.
+        is_alone = arm == CONTROL and self._fallbacks_in_a_row >= OUTAGE_FALLBACKS
+        is_untraceable = by_orp and not user
+        served.list_id = self.memory.creditor.name(served, compared=not (is_alone or is_untraceable))
         if is_kept:
             self.memory.creditor.remember(served)
             outbox.put([served], _EVENT_BYTES + sum(map(len, served.served or ())) + len(user or ""))

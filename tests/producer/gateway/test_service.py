@@ -10,14 +10,20 @@ from click.testing import CliRunner
 
 from newsreel.audience import Shape, write_log
 from newsreel.limits import MAX_LIVE_PUBLISHERS
+from newsreel.live.arms import DEFAULT_RECOMMENDER
 from newsreel.settings import Settings
 from newsreel_cli.main import main
+from newsreel_producer.gateway.desk import OUTAGE_FALLBACKS
 from tests.processes import has_ended, run_newsreel, wait_until
 from tests.serving import Service, assert_replays_to_the_served_lists, live_rows, recorded
 
 
 def arms(*specs):
     return [part for spec in specs for part in ("-r", spec)]
+
+
+def worker_of(service):
+    return next(child for child in service.children() if "newsreel_cli.processes.child" in child.cmdline())
 
 
 @pytest.mark.parametrize("feedback", ["all", "own"])
@@ -38,7 +44,7 @@ def test_a_simulated_test_replays_to_the_served_lists_across_a_restart(tmp_path,
     compared = assert_replays_to_the_served_lists(out, settings)
     assert compared == sum(int(rows[arm]["lists"]) for arm in recommenders) > 0
     clicks = [event.get("arm") for event in recorded(out) if event["kind"] == "click" and "list_id" in event]
-    assert {arm: int(row["clicks"]) for arm, row in rows.items()} == {arm: clicks.count(arm) for arm in rows}
+    assert [int(rows[arm]["clicks"]) for arm in recommenders] == list(map(clicks.count, recommenders))
     assert clicks
     assert "Live CTR by hour of the day" in (out / "report.html").read_text()
     run_newsreel("evaluate", out / "record", "-r", "poprec", "--out", tmp_path / "offline")
@@ -69,9 +75,7 @@ def test_what_was_acknowledged_outlasts_a_kill_and_counts_once(tmp_path):
 def test_a_silent_worker_costs_fallbacks_and_a_dead_one_ends_the_service(tmp_path):
     with Service(tmp_path, "-r", "mpseq") as service:
         service.tell({"item": "a"}, {"item": "b"}, {"item": "c", "recommendable": False})
-        (worker,) = (
-            child for child in service.children() if "newsreel_cli.processes.child" in child.cmdline()
-        )
+        worker = worker_of(service)
         worker.suspend()
         try:
             answer = service.post("/recommend", {"item": "a"}).json
@@ -85,6 +89,20 @@ def test_a_silent_worker_costs_fallbacks_and_a_dead_one_ends_the_service(tmp_pat
         row["arm"]: row["lists"] for row in live_rows(tmp_path) if row["publisher"] == row["hour"] == "all"
     }
     assert rows == {"mpseq": "0", "fallback": "1"}
+
+
+def test_the_control_is_not_compared_while_the_default_recommender_is_away(tmp_path):
+    with Service(tmp_path, *arms(DEFAULT_RECOMMENDER, "control"), "--assign", "round-robin") as service:
+        worker = worker_of(service)
+        worker.suspend()
+        try:
+            met = [service.post("/recommend", {}).json["arm"] for _ in range(2 * OUTAGE_FALLBACKS + 10)]
+        finally:
+            worker.resume()
+        assert met == ["fallback", "control"] * (OUTAGE_FALLBACKS + 5)
+        wait_until(lambda: service.call("/readyz").status == 200)
+        control = service.stop()["control"]
+    assert (int(control["served"]), int(control["lists"])) == (OUTAGE_FALLBACKS + 5, OUTAGE_FALLBACKS - 1)
 
 
 def test_anonymous_orp_traffic_is_served_but_not_compared_and_publishers_are_bounded(tmp_path):
