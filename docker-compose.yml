@@ -69,6 +69,9 @@ services:
     command: worker --broker kafka:9092 --run ${RUN:-replay} --metrics-port 9464 ${WORKER_OPTIONS:-}
     deploy:
       replicas: ${WORKERS:-1}
+    # On a second `up`, a worker that came first would find the run finished, and leave.
+    depends_on:
+      producer: {condition: service_healthy}
     healthcheck: *exports-metrics
 
   gateway:

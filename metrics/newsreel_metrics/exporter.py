@@ -1,5 +1,6 @@
 """Puts series where Prometheus can scrape them."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from time import sleep
@@ -24,7 +25,7 @@ def export(
 ) -> Iterator[None]:
     """Serve `/metrics` from a thread during the block and, if that ends well, for `linger` seconds more.
 
-    Without a port, nothing is served. Ctrl-C cuts the lingering short, which is no failure.
+    Without a port, nothing is served. Ctrl-C or SIGTERM cuts the lingering short, which is no failure.
     """
     if port is None:
         yield
@@ -35,11 +36,20 @@ def export(
         raise InputError(f"cannot serve metrics on {host}:{port}: {error.strerror}") from error
     try:
         yield
-        with suppress(KeyboardInterrupt):
-            sleep(linger)
+        if linger:
+            _linger(linger)
     finally:
         server.shutdown()
         server.server_close()
+
+
+def _linger(seconds: float) -> None:
+    # An event loop that has ended can leave handlers behind that would swallow a request to stop.
+    signal.set_wakeup_fd(-1)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        sleep(seconds)
 
 
 def _registry(collectors: tuple[Collector, ...]) -> CollectorRegistry:

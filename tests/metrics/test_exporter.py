@@ -1,6 +1,8 @@
 import re
+import signal
 import socket
 import subprocess
+import sys
 from urllib.request import urlopen
 
 import pytest
@@ -14,6 +16,7 @@ from newsreel_metrics.scores import ScoreMetrics
 from tests.deployment.stack import program
 from tests.integration.kafka import free_ports
 from tests.needs import ROOT
+from tests.processes import PATIENCE
 
 
 def everything():
@@ -34,20 +37,33 @@ def test_names_follow_the_conventions_of_prometheus():
     assert checked.returncode == 0, checked.stderr
 
 
-def test_metrics_stay_up_while_lingering_and_ctrl_c_ends_that_quietly(monkeypatch):
+LINGERING = """
+import asyncio, signal, sys, time
+from newsreel_metrics import exporter
+from newsreel_metrics.pipeline import PipelineMetrics
+
+metrics = PipelineMetrics("a", "worker")
+exporter.sleep = lambda seconds: print(seconds, flush=True) or time.sleep(seconds)
+with exporter.export(metrics, port=int(sys.argv[1]), linger=3600):
+    loop = asyncio.new_event_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, print)
+    metrics.count_rejected(3)
+"""
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_metrics_linger_until_a_signal_even_after_an_event_loop_took_the_handlers(stop):
     (port,) = free_ports(1)
-    seen = []
-
-    def scrape_then_interrupt(seconds):
-        with urlopen(f"http://127.0.0.1:{port}/metrics") as reply:
-            seen.append((seconds, b'newsreel_rejected_events_total{run="a"} 3.0' in reply.read()))
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(exporter, "sleep", scrape_then_interrupt)
-    metrics = PipelineMetrics("a", "producer")
-    with export(metrics, port=port, linger=30):
-        metrics.count_rejected(3)
-    assert seen == [(30, True)]
+    with subprocess.Popen([sys.executable, "-c", LINGERING, str(port)], stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline() == b"3600\n"
+            with urlopen(f"http://127.0.0.1:{port}/metrics") as reply:
+                assert b'newsreel_rejected_events_total{run="a"} 3.0' in reply.read()
+            process.send_signal(stop)
+            assert process.wait(PATIENCE) == 0
+        finally:
+            process.kill()
 
 
 def test_a_failed_run_does_not_linger(monkeypatch):
