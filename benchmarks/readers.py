@@ -62,7 +62,8 @@ def main(events: int) -> None:
         write_log(Shape(events=events), imported)
         write_log(Shape(events=events), dump)
         print(f"{events:,} events\n{'log':<20}{'events/s':>14}{'per CPU-second':>16}")
-        for name, path in ({imported.name: imported} | own_logs(imported)).items():
+        seconds_to_read(dump)  # compiles the scanner, which a machine does once
+        for name, path in ({imported.name: imported, dump.name: dump} | own_logs(imported)).items():
             wall, cpu = seconds_to_read(path)
             print(f"{name:<20}{events / wall:>14,.0f}{events / cpu:>16,.0f}")
         unpacking = seconds_to_run("gzip", "-dc", dump)
