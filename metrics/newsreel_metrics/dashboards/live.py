@@ -27,7 +27,7 @@ def build() -> Dashboard:
     replies = chosen(series.LATENCY, suffix="_count")
     in_time = chosen(series.LATENCY, f'le="{DEADLINE_SECONDS}"', suffix="_bucket")
     buckets = rate(chosen(series.LATENCY, suffix="_bucket"), "le")
-    fallbacks = chosen(series.FALLBACKS)
+    fallbacks = chosen(series.FALLBACKS, 'reason!="empty"')
     lists, clicks = (
         rate(chosen(one, _POOLED), "recommender", window="10m")
         for one in (series.LISTS_SERVED, series.CREDITED_CLICKS)
@@ -102,7 +102,7 @@ def build() -> Dashboard:
             ),
             curves(
                 "Fallbacks by reason",
-                "The total so far. A climbing curve means that the agents or the broker are too slow.",
+                "The total so far: the agents missed the deadline, the broker was away, or an arm's list was empty.",
                 "short",
                 _totals(series.FALLBACKS),
                 span=12,
