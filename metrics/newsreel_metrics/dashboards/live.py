@@ -102,7 +102,7 @@ def build() -> Dashboard:
             ),
             curves(
                 "Fallbacks by reason",
-                "The total so far: the agents missed the deadline, the broker was away, or an arm's list was empty.",
+                "Totals so far: the agents were late, the broker was away, or an arm's list was empty.",
                 "short",
                 _totals(series.FALLBACKS),
                 span=12,
