@@ -10,8 +10,9 @@ import msgspec
 from newsreel_broker.frames import Frame
 from newsreel_broker.messages import Events, WindowId
 
-# What is waiting goes to the engine in one call, up to about this much.
-_TAKE_BYTES: Final = 8 << 20
+# Small windows that are waiting go to the engine in one call. Large ones go one by one, so that the credit
+# for each returns, and brings the next, while the engine still has work.
+_TAKE_BYTES: Final = 512 << 10
 
 
 class Bookmark(msgspec.Struct, frozen=True):

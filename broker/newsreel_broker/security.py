@@ -63,7 +63,9 @@ def read_security(path: Path) -> Security:
 
 
 def _check(security: Security, path: Path) -> None:
-    # Settings that the protocol ignores would leave someone believing that the connection is protected.
+    # An empty file, or settings that the protocol ignores, would pass for a protected connection.
+    if "security.protocol" not in security.properties:
+        raise InputError(f"{path} does not set security.protocol")
     for family in ("sasl", "ssl"):
         if family.upper() not in security.protocol and any(
             key.startswith(family) for key in security.properties

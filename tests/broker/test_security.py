@@ -36,7 +36,8 @@ def test_a_file_as_a_hosted_service_hands_it_out_reads_like_a_clean_one(tmp_path
         (LOGIN.replace("sasl.username=me", ""), "needs sasl.username"),
         (LOGIN + "ssl.ca.location=absent.pem", "does not exist"),
         (LOGIN + "ssl.ca.location=kafka.properties", "cannot be loaded"),
-        ("ssl.ca.location=kafka.properties", "has ssl settings, but security.protocol is PLAINTEXT"),
+        ("", "does not set security.protocol"),
+        ("security.protocol=plaintext\nssl.key.password=s3cret", "has ssl settings, but"),
     ],
 )
 def test_a_mistake_is_named_without_any_secret(tmp_path, text, message):
