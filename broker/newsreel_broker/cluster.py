@@ -82,6 +82,7 @@ class Cluster:
                 self._admin.poll(0)
                 self._give_up_if_hopeless(deadline)
                 continue
+            self._last_error = None
             return {
                 name: len(topic.partitions)
                 for name, topic in found.items()
@@ -143,7 +144,12 @@ class Cluster:
         return topics
 
     def _note_error(self, error: KafkaError) -> None:
-        if error.code() != KafkaError._ALL_BROKERS_DOWN:
+        # A refusal is followed by lost connections, which say less.
+        refused = self._last_error and self._last_error.code() in (
+            KafkaError._AUTHENTICATION,
+            KafkaError._SSL,
+        )
+        if not refused and error.code() != KafkaError._ALL_BROKERS_DOWN:
             self._last_error = error
 
     def _give_up_if_hopeless(self, deadline: float) -> None:

@@ -1,5 +1,7 @@
 """Publishing a log no faster than it is scored, which bounds what any process or topic has to hold."""
 
+import math
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Final
@@ -14,7 +16,7 @@ from newsreel.events import CLICK, ID_COLUMNS
 from newsreel_broker.batches import cut_rows
 from newsreel_broker.messages import WindowId
 from newsreel_producer.feed import Feed
-from newsreel_producer.windows import EncodedWindow, WindowWriter, encode_window
+from newsreel_producer.windows import EncodedWindow, WindowWriter, empty_window, encode_window
 
 # The embedded broker drops all but the last 5 MiB of a partition.
 _EMBEDDED_CREDIT: Final = 4 << 20
@@ -23,6 +25,7 @@ _KAFKA_CREDIT: Final = 12 << 20
 _WINDOWS_IN_FLIGHT: Final = 2
 # For what goes with any window: its frames' prefixes and schemas, and the totals that it changes.
 _OVERHEAD: Final = 16_000
+_PROBE_SECONDS: Final = 3.0
 # One huge article must not make all later windows small, so a guess never cuts below this.
 _TYPICAL_ROWS: Final = 30_000
 
@@ -46,15 +49,23 @@ class Publisher:
         if self._settings.save_lists:
             self._longest_id = max(self._longest_id, _longest_id(events))
         for encoded, cost in self._windows(events):
-            while self._outstanding(partition) + cost > self._credit:
-                self._wait()
+            self._await_credit(partition, cost)
             window = self._writer.send_encoded(partition, encoded)
             self._unscored[partition].append((window, cost))
         return window
 
     def drain(self) -> None:
-        while any(map(self._outstanding, range(self._run.partitions))):
+        for partition in range(self._run.partitions):
+            self._await_credit(partition, self._credit)
+
+    def _await_credit(self, partition: int, cost: int) -> None:
+        probe_at = time.monotonic() + _PROBE_SECONDS
+        while self._outstanding(partition) + cost > self._credit:
             self._wait()
+            if time.monotonic() > probe_at:
+                # An agent can tell that a frame was lost only by a later one on the same topic.
+                self._writer.send_encoded(partition, empty_window(self._run))
+                probe_at = math.inf
 
     def _outstanding(self, partition: int) -> int:
         unscored, scored = self._unscored[partition], self._feed.scored(partition).window

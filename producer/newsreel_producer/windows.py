@@ -51,6 +51,11 @@ def encode_window(events: pa.RecordBatch, run: Run) -> EncodedWindow:
     return EncodedWindow(events.num_rows, payloads)
 
 
+def empty_window(run: Run) -> EncodedWindow:
+    """It has a frame on every topic."""
+    return EncodedWindow(0, [[memoryview(b"")] for _ in run.event_topics])
+
+
 class _Epoch:
     """The windows sent since one claim. After a failed delivery, none of the rest counts as delivered."""
 
@@ -180,7 +185,7 @@ class WindowWriter:
             sender.close()
             raise
         epoch = _Epoch(self.run, sender, number)
-        # Window 0 is empty and goes on every topic, so that agents know where the epoch before it ends.
+        # Window 0 goes on every topic, so that agents know where the epoch before it ends.
         for partition in range(self.run.partitions):
-            epoch.send(partition, EncodedWindow(0, [[memoryview(b"")] for _ in self.run.event_topics]), None)
+            epoch.send(partition, empty_window(self.run), None)
         return epoch

@@ -75,7 +75,11 @@ def test_far_more_than_the_embedded_broker_keeps_arrives_whole(tmp_path):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c_keeps_the_finished_days_and_stops_the_workers(sample, out, stop):
     (port,) = free_ports(1)
-    with replay(sample, out, "--speed", speed_for(20), "--metrics-port", port) as command:
+    gate = out.with_name("gate")
+    gate.write_text(str(SHAPE.events * 6 // 10))
+    arguments = [sample.log, *recommender_options(RECOMMENDERS), "--speed", speed_for(3), "--out", out]
+    gated = {"module": "tests.integration.faulty", "cwd": ROOT, "env": os.environ | {"GATE": str(gate)}}
+    with Newsreel("gate", "replay", *arguments, "--metrics-port", port, **gated) as command:
         wait_for_a_finished_day(command, port)
         workers = command.children()
         command.process.send_signal(stop)
@@ -118,14 +122,15 @@ def test_a_plug_ins_error_fails_the_run_with_its_cause(sample, out):
 
 
 def test_a_disk_that_fills_up_fails_the_run_and_leaves_no_part_of_a_file(sample, tmp_path, out):
-    run_newsreel(
-        "replay", sample.log, *recommender_options(RECOMMENDERS), "--out", sample.folder / "compiled"
-    )
+    with replay(sample, sample.folder / "compiled", "--save-lists") as first:
+        first.finish()
+    # Python would keep a bytecode file that the limit cut short.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
 
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
-    with replay(sample, out, "--save-lists", preexec_fn=limit_files) as command:
+    with replay(sample, out, "--save-lists", preexec_fn=limit_files, env=environment) as command:
         assert "File too large" in command.finish(status=1)
     assert not list(tmp_path.iterdir())
 

@@ -7,10 +7,32 @@ import signal
 import sys
 import threading
 import time
+from pathlib import Path
+
+import pyarrow.compute as pc
 
 from newsreel_broker import sender
 from newsreel_broker.sender import Sender
 from newsreel_cli.main import main
+
+
+def gate():
+    """The producer holds back the events past the position in the file that GATE names."""
+    from newsreel_producer.replay import Replay
+
+    due, limit = Replay._due, Path(os.environ["GATE"])
+
+    def due_and_allowed(self, *arguments):
+        for events in due(self, *arguments):
+            while events.num_rows:
+                allowed = events.filter(pc.less(events["position"], int(limit.read_text())))
+                if allowed.num_rows:
+                    yield allowed
+                    events = events.slice(allowed.num_rows)
+                else:
+                    self._wait()
+
+    Replay._due = due_and_allowed
 
 
 def twice():
@@ -53,11 +75,11 @@ def full_queue():
 
 
 def lose_frame():
-    """One frame of views is reported as delivered, and is not."""
+    """The views of the first partition are reported as delivered, and are not."""
     send = Sender.send
 
     def lose(self, topic, partition, header, payload=b"", on_delivery=None):
-        if topic.endswith(".views") and partition == 0 and header.window[1] == 2:
+        if topic.endswith(".views") and partition == 0 and header.window[1] > 0 and len(payload):
             on_delivery(0)
         else:
             send(self, topic, partition, header, payload, on_delivery)

@@ -32,14 +32,14 @@ class Mix:
         chance, rig = self._chance, self._rig
         for number in range(max(chance.choice([1, 2, 4]), self._groups)):
             self._add_worker(number % self._groups + 1)
+        rig.allow(0)
         self._start_producer()
         faults = [self.kill_worker, self.kill_producer, self.join, self.leave, self.freeze, self.intrude]
         for share in sorted(chance.uniform(0, 0.8) for _ in range(4)):
             fault = chance.choices([*faults, self.stop_broker], [4, 3, 2, 2, 1, 1, 1])[0]
             group = chance.randint(1, self._groups)
-            wait_until(lambda share=share: rig.share_scored() >= share or not rig.producer.running)
-            if not rig.producer.running:
-                break
+            rig.allow(share + 0.15)
+            rig.wait_for_share(share)
             self.story.append(fault.__name__)
             fault(group)
         rig.assert_undisturbed()
@@ -63,10 +63,8 @@ class Mix:
     def freeze(self, group):
         """For longer than the session lasts."""
         worker = self._chance.choice(self._workers[group])
-        self._rig.hold_producer()
         worker.process.send_signal(signal.SIGSTOP)
         time.sleep(8)
-        self._rig.release_producer()
         worker.process.send_signal(signal.SIGCONT)
 
     def intrude(self, group):
@@ -76,6 +74,7 @@ class Mix:
         # A command that finds no broker at its start gives up, as it should. So all must be past that.
         for worker in (worker for workers in self._workers.values() for worker in workers):
             wait_until(lambda worker=worker: "Working on" in worker.output or not worker.running)
+        self._rig.producer.wait_for("%")
         self._rig.kafka.stop()
         time.sleep(self._outage)
         self._rig.kafka.start()

@@ -1,12 +1,13 @@
 """A run on Apache Kafka with its producer and workers as processes, and the faults that can strike it."""
 
-import signal
+import os
 from contextlib import ExitStack, closing
 
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from newsreel.audience import Shape, write_log
+from newsreel.files import whole_file
 from newsreel_broker.cluster import Cluster
 from newsreel_broker.control import await_run
 from newsreel_broker.messages import Scored
@@ -56,6 +57,7 @@ class Rig:
         self._commands = []
         self._scores = None
         self._position = -1
+        self._gate = out.with_name(f"{out.name}.gate")
 
     def __enter__(self):
         return self
@@ -64,11 +66,17 @@ class Rig:
         self._stack.close()
         self.cluster.delete_run(self.run_name)
 
+    def allow(self, share):
+        """Let producers get this far and no further, so that a run cannot end before its fault has struck."""
+        with whole_file(self._gate) as temporary:
+            temporary.write_text(str(round(share * SHAPE.events)))
+
     def start(self, *arguments, faults=()):
+        environment = os.environ | {"GATE": str(self._gate)}
         if faults:
-            command = Newsreel(",".join(faults), *arguments, module="tests.integration.faulty", cwd=ROOT)
-        else:
-            command = Newsreel(*arguments, cwd=ROOT)
+            arguments = ",".join(faults), *arguments
+        module = "tests.integration.faulty" if faults else "newsreel_cli"
+        command = Newsreel(*arguments, module=module, cwd=ROOT, env=environment)
         self._commands.append(command)
         return self._stack.enter_context(command)
 
@@ -82,6 +90,7 @@ class Rig:
 
     def produce(self, *options, seconds=None, faults=(), command="produce"):
         """With `seconds`, the log is paced to take that long."""
+        faults = [*faults, "gate"] if self._gate.exists() else faults
         speed = speed_for(seconds) if seconds else "max"
         arguments = [self.sample.log, *recommender_options(self.recommenders), "--speed", speed, *options]
         self.producer = self.start(command, *arguments, *self.where, "--out", self.out, faults=faults)
@@ -108,13 +117,6 @@ class Rig:
         wait_until(lambda: self.share_scored() >= share or not self.producer.running)
         assert self.producer.running, self.producer.output
 
-    def hold_producer(self):
-        """So that the run cannot end while a test waits for something slow."""
-        self.producer.process.send_signal(signal.SIGSTOP)
-
-    def release_producer(self):
-        self.producer.process.send_signal(signal.SIGCONT)
-
     def committed(self, role, partition=0):
         config = {"bootstrap.servers": self.kafka.address, "group.id": topic_name(self.run_name, "group", 0)}
         with closing(Consumer(config)) as consumer:
@@ -138,5 +140,6 @@ class Rig:
         return offsets[0]
 
     def assert_undisturbed(self):
+        self.allow(1)
         self.producer.finish()
         assert (self.out / "daily.csv").read_bytes() == self.sample.daily(self.recommenders)

@@ -51,7 +51,7 @@ def test_a_frame_of_an_unknown_version(rig, monkeypatch):
 def test_a_lost_frame_stops_the_run_and_the_same_command_mends_it(rig):
     rig.worker()
     rig.produce(seconds=4, faults=["lose_frame"])
-    assert_fails(rig, "window 2 of partition 0 was lost")
+    assert_fails(rig, "of partition 0 was lost")
     rig.produce()
     rig.assert_undisturbed()
 
@@ -124,4 +124,5 @@ def test_two_unnamed_runs_share_a_cluster_and_leave_nothing_on_it(rig, tmp_path)
         other.finish()
     for spec in ("poprec", "mpseq"):
         assert (tmp_path / spec / "daily.csv").read_bytes() == rig.sample.daily((spec,))
-    wait_until(lambda: not any(name.startswith("newsreel.replay-") for name in rig.cluster.topics()))
+        run_name = json.loads((tmp_path / spec / "run.json").read_text())["kafka"]["run"]
+        wait_until(lambda name=run_name: not any(name in topic for topic in rig.cluster.topics()))

@@ -16,15 +16,14 @@ SAVING, FORGETFUL = "tests/integration/plugins.py:Saving", "tests/integration/pl
 def test_a_killed_worker_resumes_from_its_table_with_a_plug_in_that_saves_its_state(rig):
     rig.recommenders += (SAVING,)
     first = rig.worker("--allow-plugin", SAVING)
-    rig.produce(seconds=10)
+    rig.allow(0.6)
+    rig.produce(seconds=4)
     rig.wait_for_share(0.3)
-    rig.hold_producer()
     wait_until(lambda: rig.committed("views") > 1)
     first.kill()
     # With the start of the log gone, only the checkpoint can give the right figures.
     rig.expire("views", before=rig.committed("views"))
     second = rig.worker("--allow-plugin", SAVING)
-    rig.release_producer()
     rig.assert_undisturbed()
     assert re.search(r"recommender resumes partition 0 after position \d", second.finish())
 
@@ -32,7 +31,8 @@ def test_a_killed_worker_resumes_from_its_table_with_a_plug_in_that_saves_its_st
 def test_a_plug_in_that_cannot_save_its_state_is_rebuilt_from_the_topics(rig):
     rig.recommenders = ("mpseq", FORGETFUL)
     first = rig.worker("--allow-plugin", FORGETFUL)
-    rig.produce(seconds=8)
+    rig.allow(0.7)
+    rig.produce(seconds=4)
     rig.wait_for_share(0.4)
     first.kill()
     second = rig.worker("--allow-plugin", FORGETFUL, faults=["small_inbox"])
@@ -53,7 +53,8 @@ def test_a_worker_killed_in_the_middle_of_a_checkpoint_resumes_from_the_one_befo
 
 def test_a_killed_producer_goes_on_where_it_stopped_and_loses_no_saved_list(rig, tmp_path):
     rig.worker()
-    rig.produce("--save-lists", seconds=10)
+    rig.allow(0.6)
+    rig.produce("--save-lists", seconds=4)
     rig.wait_for_share(0.3)
     rig.producer.kill()
 
@@ -82,21 +83,20 @@ def test_a_second_producer_takes_the_run_over_and_the_first_stops(rig):
 
 def test_workers_join_leave_and_come_back_from_a_long_pause(rig):
     first = rig.worker()
-    rig.produce("--partitions", 6, seconds=12)
+    rig.allow(0.4)
+    rig.produce("--partitions", 6, seconds=8)
     rig.wait_for_share(0.2)
-    rig.hold_producer()
     second, third = rig.worker(), rig.worker()
     for joined in (second, third):
-        joined.wait_for("resumes partition")
-    rig.release_producer()
+        joined.wait_for("Working on partitions")
+    rig.allow(0.7)
 
     rig.wait_for_share(0.5)
-    rig.hold_producer()
     first.process.terminate()
     first.finish()
     # It is thrown out of the group, and wakes up believing that it still has its partitions.
     second.process.send_signal(signal.SIGSTOP)
-    rig.release_producer()
+    rig.allow(0.9)
     third.wait_for("Working on partitions: 0, 1, 2, 3, 4, 5.")
     second.process.send_signal(signal.SIGCONT)
     rig.assert_undisturbed()
@@ -116,7 +116,8 @@ def test_any_number_of_workers(rig, shape):
 
 
 def test_replay_starts_a_killed_worker_again(rig):
-    replay = rig.produce("--checkpoint-seconds", 0.3, seconds=8, command="replay")
+    rig.allow(0.6)
+    replay = rig.produce("--checkpoint-seconds", 0.3, seconds=4, command="replay")
     rig.wait_for_share(0.3)
     (worker,) = replay.children()
     worker.kill()
@@ -125,12 +126,13 @@ def test_replay_starts_a_killed_worker_again(rig):
 
 
 def test_a_killed_replay_leaves_no_worker_and_resumes_with_the_same_command(rig):
-    replay = rig.produce("--checkpoint-seconds", 0.3, seconds=8, command="replay")
+    rig.allow(0.6)
+    replay = rig.produce("--checkpoint-seconds", 0.3, seconds=4, command="replay")
     rig.wait_for_share(0.3)
     (worker,) = replay.children()
     replay.kill()
     wait_until(lambda: has_ended(worker))
-    rig.produce("--checkpoint-seconds", 0.3, seconds=8, command="replay")
+    rig.produce("--checkpoint-seconds", 0.3, seconds=4, command="replay")
     rig.assert_undisturbed()
 
 
@@ -142,10 +144,12 @@ def test_repeated_frames_a_topic_far_behind_and_a_full_queue(rig):
 
 def test_the_broker_stopped_for_a_minute(rig):
     worker = rig.worker()
-    rig.produce(seconds=15)
+    rig.allow(0.5)
+    rig.produce(seconds=10)
     rig.wait_for_share(0.1)
     rig.kafka.stop()
     try:
+        rig.allow(1)
         time.sleep(60)
     finally:
         rig.kafka.start()

@@ -1,5 +1,3 @@
-
-
 from newsreel.audience import Shape, generate_batches
 from newsreel.evaluation.plan import RunOptions, plan_run
 from newsreel.logs import open_log, write_parquet
