@@ -174,4 +174,4 @@ def test_a_wrong_call_is_refused(sample, out, options, message):
 def test_the_demo_says_that_its_data_is_made_up(out):
     assert "data is made up" in run_newsreel("demo", "--seconds", 1, "--out", out)
     assert "made up" in (out / "report.html").read_text()
-    assert len(json.loads((out / "run.json").read_text())["settings"]["recommenders"]) == 8
+    assert len(json.loads((out / "run.json").read_text())["settings"]["recommenders"]) == 9

@@ -111,9 +111,9 @@ def main(runs, seed, outage):
                     verdict, identical = "identical", identical + 1
                 except AssertionError as error:
                     verdict = f"FAILED {error}\n{rig.outputs()}"
-            click.echo(
-                f"seed {number}, {time.monotonic() - started:.0f} s, {', '.join(mix.story)}: {verdict}"
-            )
+                click.echo(
+                    f"seed {number}, {time.monotonic() - started:.0f} s, {', '.join(mix.story)}: {verdict}"
+                )
     click.echo(f"{identical} of {runs} runs identical")
     sys.exit(identical != runs)
 

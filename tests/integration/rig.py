@@ -64,6 +64,7 @@ class Rig:
 
     def __exit__(self, *exception):
         self._stack.close()
+        self.kafka.wait_until_ready()
         self.cluster.delete_run(self.run_name)
 
     def allow(self, share):

@@ -24,6 +24,7 @@ def command(out: Path, force: bool, seconds: int, **metrics: Any) -> None:
     from newsreel.audience import Shape, write_log
     from newsreel.evaluation.plan import RunOptions, plan_run
     from newsreel.evaluation.results import ResultsFolder
+    from newsreel.experiments import THE_EIGHT
     from newsreel.logs import open_log
     from newsreel_cli.processes.over_kafka import open_kafka
 
@@ -33,7 +34,7 @@ def command(out: Path, force: bool, seconds: int, **metrics: Any) -> None:
         click.echo(f"Making up {shape.events:,} events: {shape.days} days of four news sites.", err=True)
         write_log(shape, path := Path(scratch, "made-up.parquet"))
         with open_log([path]) as log:
-            plan = plan_run(log, RunOptions())
+            plan = plan_run(log, RunOptions(recommenders=(*THE_EIGHT, "blend")))
             plan.notices.insert(0, _MADE_UP)
             kafka.evaluate(plan, folder, "demo")
     click.echo(f"\n{_MADE_UP} For your own log: newsreel replay LOG")
