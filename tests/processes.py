@@ -13,7 +13,7 @@ import psutil
 
 from newsreel_metrics.series import CLOCK
 
-PATIENCE = 240
+PATIENCE = 420
 
 
 def wait_until(condition, seconds=PATIENCE):

@@ -87,6 +87,12 @@ class KafkaFromJars(Kafka):
             self._process = subprocess.Popen(command, stdout=log, stderr=log)
         self.wait_until_ready()
 
+    def wait_until_ready(self):
+        if self._process.poll() is not None:
+            log = (self._folder / "server.log").read_text()
+            raise RuntimeError(f"Kafka ended with status {self._process.returncode}:\n{log[-3000:]}")
+        super().wait_until_ready()
+
     def stop(self):
         self._process.terminate()
         self._process.wait()
