@@ -1,7 +1,6 @@
 """Fits what a user asked for to a log, and gives the stream that the engine is to see."""
 
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 import msgspec
@@ -14,6 +13,7 @@ from newsreel.evaluation.scoreboard import OVERALL
 from newsreel.events import POSITION
 from newsreel.experiments import THE_EIGHT
 from newsreel.logs import Log, parse_time
+from newsreel.logs.ahead import read_ahead
 from newsreel.plugins.loading import Maker
 from newsreel.recommenders.lineup import Lineup
 from newsreel.recommenders.registry import BUILT_IN
@@ -74,13 +74,9 @@ class Plan:
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """The same stream at every call. The next batch is read while the caller works on this one."""
-        stream = self._read()
-        with ThreadPoolExecutor(1, thread_name_prefix="newsreel-reader") as reader:
-            coming = reader.submit(next, stream, None)
-            while ready := coming.result():
-                coming = reader.submit(next, stream, None)
-                batch, self.events_done, self._dropped, self._derived = ready
-                yield batch
+        for batch, *counts in read_ahead(self._read()):
+            self.events_done, self._dropped, self._derived = counts
+            yield batch
 
     def events(self) -> dict[str, int]:
         """What became of the log's rows, up to the last batch given."""
