@@ -21,7 +21,7 @@ from newsreel_producer.feed import Feed
 from newsreel_producer.windows import EncodedWindow, WindowWriter, encode_window
 
 # A window costs gateway and agents about as much as a dozen events, so under load they wait for each other.
-_WINDOW_SECONDS: Final = 0.004
+_WINDOW_SECONDS: Final = 0.005
 _WINDOW_BYTES: Final = 400_000
 # Few, since it is unknown whether the broker has these, and known that it has none of those still queued.
 _UNDELIVERED_CUTS: Final = 8
