@@ -21,6 +21,7 @@ _FROM_THE_VIEW = ("time", "publisher", "user", "geo")
 
 class _Views(NamedTuple):
     time: Array
+    kind: Array
     picks: Array
     reader: Array
     page: Array
@@ -32,7 +33,7 @@ def _find_pages(views: _Views, viewed: Histories, last_views: Array, pages: Arra
     for index in range(start, len(views.picks)):
         reader, page, time = views.reader[index], views.page[index], views.time[views.picks[index]]
         pages[index] = _NO_CLICK
-        if not reader:
+        if not reader or views.kind[views.picks[index]] != VIEW:
             continue
         if not can_touch(viewed, reader):
             return index
@@ -53,17 +54,56 @@ class _Day:
         self._viewed = new_histories()
         self._last_views = np.zeros(1, _LAST_VIEW)
 
-    def find_clicks(self, columns: Columns, picks: Array) -> tuple[Array, pa.Array]:
-        """Those of these views that make a click, and each click's page."""
+    def find_clicks(self, columns: Columns, picks: Array) -> tuple[pa.Array, Array, Array]:
+        """Today's ids by number. Then for each row its page, and the page of the click that it makes."""
         self._articles, (page,) = number_ids(self._articles, (columns.texts("item"),), picks)
         self._readers, (reader,) = number_ids(self._readers, (columns.texts("user"),), picks)
         self._viewed = self._viewed.with_readers(self._readers.size, len(picks))
         self._last_views = grown(self._last_views, self._readers.size)
-        views, pages, done = _Views(columns.time, picks, reader, page), np.empty(len(picks), np.int32), 0
-        while (done := _find_pages(views, self._viewed, self._last_views, pages, done)) < len(picks):
+        views = _Views(columns.time, columns.kind, picks, reader, page)
+        before, done = np.empty(len(picks), np.int32), 0
+        while (done := _find_pages(views, self._viewed, self._last_views, before, done)) < len(picks):
             self._viewed = self._viewed.with_room(reader[done])
-        clicks = (pages != _NO_CLICK).nonzero()[0]
-        return picks[clicks], self._articles.to_arrow().take(pages[clicks]).cast(pa.string())
+        return self._articles.to_arrow().cast(pa.string()), page, before
+
+
+class _Stream(NamedTuple):
+    """The batch with its clicks: for each row, the row that it comes from and what is new about it."""
+
+    origin: Array
+    kind: Array
+    item: Array
+    is_derived: Array
+
+
+@kernel
+def _place(picks: Array, page: Array, before: Array, first_id: int, ids: Array) -> None:
+    """Note both pages by row, as places in the batch's list of ids. Its place 0 is the missing page."""
+    for index, row in enumerate(picks):
+        ids[row, 0] = first_id + page[index] if page[index] else 0
+        ids[row, 1] = first_id + before[index] if before[index] > 0 else before[index]
+
+
+@kernel
+def _weave(kind: Array, ids: Array, stream: _Stream) -> int:
+    at = 0
+    for row in range(len(kind)):
+        # Each row is written, and counts only if it is wanted: that is cheaper than a branch.
+        stream.origin[at], stream.kind[at], stream.item[at], stream.is_derived[at] = (
+            row,
+            CLICK,
+            ids[row, 1],
+            True,
+        )
+        at += ids[row, 1] != _NO_CLICK
+        stream.origin[at], stream.kind[at], stream.item[at], stream.is_derived[at] = (
+            row,
+            kind[row],
+            ids[row, 0],
+            False,
+        )
+        at += kind[row] != CLICK
+    return at
 
 
 class NextViewClicks:
@@ -76,33 +116,56 @@ class NextViewClicks:
 
     def insert(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         columns = Columns(batch, self._timezone)
-        # Per row, where its click's page is among the batch's items followed by `pages`.
-        page_at = np.zeros(batch.num_rows, np.int32)
-        items = batch.column("item") if "item" in batch.schema.names else pa.nulls(batch.num_rows)
-        pages, listed = [items.cast(pa.string())], batch.num_rows
-        for publisher, picks in columns.by_publisher():
-            for day, views in columns.by_day(picks[columns.kind[picks] == VIEW]):
-                if publisher not in self._days or day > self._days[publisher].day:
-                    self._days[publisher] = _Day(day)
-                rows, found = self._days[publisher].find_clicks(columns, views)
-                page_at[rows] = np.arange(listed, listed := listed + len(rows))
-                pages.append(found)
+        ids, names = self._find_clicks(columns)
+        stream = _Stream(
+            *(np.empty(2 * len(batch), kind) for kind in (np.int32, np.int8, np.int32, np.bool_))
+        )
+        rows = _weave(columns.kind, ids, stream)
+        origin, kind, item, is_derived = (array[:rows] for array in stream)
+        derived = int(np.count_nonzero(is_derived))
+        self.derived += derived
+        self.dropped += len(batch) + derived - rows
 
-        kept = columns.kind != CLICK
-        self.dropped += batch.num_rows - int(kept.sum())
-        self.derived += listed - batch.num_rows
-        origin = np.repeat(np.arange(batch.num_rows, dtype=np.int32), kept.astype(np.int64) + (page_at > 0))
-        is_click = np.zeros(len(origin), np.bool_)
-        is_click[:-1] = origin[:-1] == origin[1:]
-        ids, shared, own = pa.concat_arrays(pages), pa.array(origin), pa.array(origin, mask=is_click)
+        # A click's article is the item of the view that follows it.
         made = {
-            "kind": pa.array(np.where(is_click, np.int8(CLICK), columns.kind[origin])),
-            "item": ids.take(np.where(is_click, page_at[origin], origin)),
-            "clicked": ids.take(pa.array(origin, mask=~is_click)),
+            "kind": pa.array(kind),
+            "item": pa.DictionaryArray.from_arrays(_where(item != 0, item), names, safe=False),
+            "clicked": pa.DictionaryArray.from_arrays(
+                _where(is_derived, np.roll(item, -1)), names, safe=False
+            ),
         }
+        shared, own = pa.array(origin), _where(~is_derived, origin)
         copied = {
-            name: batch.column(name).take(shared if name in _FROM_THE_VIEW else own)
+            name: _taken(batch.column(name), name, shared if name in _FROM_THE_VIEW else own)
             for name in batch.schema.names
             if name not in made
         }
         return pa.record_batch(copied | made)
+
+    def _find_clicks(self, columns: Columns) -> tuple[Array, pa.Array]:
+        """For each row its page and that of its click, as places in the list of ids that is given too."""
+        ids = np.zeros((len(columns.kind), 2), np.int32)
+        ids[:, 1] = _NO_CLICK
+        names, listed = [pa.array([""])], 1
+        for publisher, picks in columns.by_publisher():
+            for day, rows in columns.by_day(picks):
+                if publisher not in self._days or day > self._days[publisher].day:
+                    self._days[publisher] = _Day(day)
+                today, page, before = self._days[publisher].find_clicks(columns, rows)
+                _place(rows, page, before, listed, ids)
+                names.append(today)
+                listed += len(today)
+        return ids, pa.concat_arrays(names)
+
+
+def _taken(column: pa.Array, name: str, rows: pa.Array) -> pa.Array:
+    """Those rows of a column. Ids become a dictionary, so that a click and its view share one look-up."""
+    if name == "user" and column.type == pa.string():
+        return pa.DictionaryArray.from_arrays(rows, column, safe=False)
+    return (column.dictionary_encode() if name == "publisher" else column).take(rows)
+
+
+def _where(present: Array, numbers: Array) -> pa.Array:
+    """The numbers, null elsewhere. Arrow's own `mask=` takes several times as long."""
+    valid = np.packbits(present, bitorder="little")
+    return pa.Array.from_buffers(pa.int32(), len(numbers), [pa.py_buffer(valid), pa.py_buffer(numbers)])
