@@ -28,8 +28,12 @@ class Reply(NamedTuple):
 
 
 class Service(Newsreel):
-    def __init__(self, out, *arguments, **options):
-        super().__init__("serve", "--port", 0, "--out", out, *arguments, **options)
+    def __init__(self, out, *arguments, faults=(), **options):
+        if faults:
+            options["module"] = "tests.integration.faulty"
+        super().__init__(
+            *([",".join(faults)] if faults else []), "serve", "--port", 0, "--out", out, *arguments, **options
+        )
         self.out = Path(out)
         try:
             self.wait_for("Serving on")

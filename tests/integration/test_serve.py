@@ -1,10 +1,11 @@
 """`serve` on Apache Kafka, through crashes of the gateway, a worker and the broker."""
 
 import json
+import random
 import threading
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from http.client import HTTPException
 
 from confluent_kafka import Producer
@@ -85,7 +86,65 @@ def test_every_acknowledged_click_counts_once_through_crashes(kafka, run_name, t
     finally:
         site.stopping = True
 
-    events = recorded(tmp_path)
+    assert_counted_once(site, rows, tmp_path)
+
+
+def test_every_acknowledged_click_counts_once_through_a_mix_of_faults(kafka, run_name, tmp_path):
+    where = ("--broker", kafka.address, "--run", run_name)
+    options = (*where, "--partitions", 2, "-r", ARMS[0], "-r", ARMS[1])
+    chance, site, workers = random.Random(1), Site(), []
+
+    def join():
+        call = ("twice,full_queue", "worker", *where, "--checkpoint-seconds", 0.5)
+        workers.append(running.enter_context(Newsreel(*call, module="tests.integration.faulty")))
+        wait_until(lambda: "Working on" in workers[-1].output or site.service is None)
+
+    def leave():
+        join()
+        workers.pop(0).process.terminate()
+
+    def kill_worker():
+        workers.pop(chance.randrange(len(workers))).kill()
+        join()
+
+    # Not "twice": a gateway takes any frame that it did not send for a rival's, and stops acknowledging.
+    def restart_gateway(faults=("full_queue",)):
+        if site.service:
+            site.service.kill()
+        site.service = running.enter_context(Service(tmp_path, *options, faults=faults))
+
+    def hold_clicks_back():
+        restart_gateway(faults=("behind",))
+        asked = site.lists.total()
+        wait_until(lambda: site.lists.total() > asked + 5)
+        restart_gateway()
+
+    def stop_broker():
+        kafka.stop()
+        try:
+            time.sleep(60)
+        finally:
+            kafka.start()
+
+    with ExitStack() as running:
+        running.callback(setattr, site, "stopping", True)
+        join()
+        restart_gateway()
+        site.start()
+        for fault in chance.sample(
+            [join, leave, kill_worker, restart_gateway, hold_clicks_back, stop_broker], 6
+        ):
+            site.wait_for_clicks()
+            fault()
+        site.wait_for_clicks()
+        site.stopping = True
+        site.join()
+        rows = site.service.stop()
+    assert_counted_once(site, rows, tmp_path)
+
+
+def assert_counted_once(site, rows, out):
+    events = recorded(out)
     clicks = Counter(event["user"] for event in events if event["kind"] == "click")
     assert set(clicks.values()) == {1}
     assert set(site.acknowledged) <= clicks.keys()
@@ -94,7 +153,7 @@ def test_every_acknowledged_click_counts_once_through_crashes(kafka, run_name, t
         counted = Counter(event["arm"] for event in events if event["kind"] == kind)
         assert Counter({arm: int(row[measure]) for arm, row in rows.items()}) == counted
     assert site.statuses == {200}
-    assert assert_replays_to_the_served_lists(tmp_path, Settings(recommenders=ARMS)) > 40
+    assert assert_replays_to_the_served_lists(out, Settings(recommenders=ARMS)) > 40
 
 
 def produce(kafka, topic, values):
