@@ -7,12 +7,13 @@ import numpy as np
 
 from newsreel.engine.arrays import Array
 from newsreel.engine.jit import helper
-from newsreel.engine.machine import wide
+from newsreel.engine.machine import prefetch, wide
 from newsreel.engine.ranking import Ask, offer
 from newsreel.recommenders.term_index import TermIndex, exact_length, rough_squared_length, top_idf
 
 # An article whose rough cosine comes this close to the list's last gets an exact one.
 _MARGIN = 1e-6
+_BLOCK = 128
 
 
 class Overlaps(NamedTuple):
@@ -46,6 +47,11 @@ def _accumulate(index: TermIndex, overlaps: Overlaps, page: int, top: float, den
         term = index.terms[index.words[at]]
         weight = index.counts[at] * (top - term["log_size"]) ** 2
         start, stop = np.uint64(term["start"]), np.uint64(term["start"] + term["size"])
+        # Each term's postings lie elsewhere in memory, so the next term's start is fetched meanwhile.
+        coming = index.terms[index.words[min(at + 1, document["start"] + document["length"] - 1)]]
+        for step in range(0, min(coming["size"], 128), 8):
+            prefetch(index.postings, coming["start"] + step)
+            prefetch(index.posted_counts, coming["start"] + step)
         if dense and index.weighted:
             for place in range(start, stop):
                 totals[index.postings[place]] += weight * index.posted_counts[place]
@@ -72,21 +78,41 @@ def _rank_overlaps(ask: Ask, overlaps: Overlaps, found: Array) -> int:
 
 
 @helper
-def _rank_cosines(ask: Ask, index: TermIndex, overlaps: Overlaps, found: Array, top: float) -> int:
+def _clear_if_hopeless(
+    index: TermIndex, totals: Array, first: int, last: int, top: float, bar: float
+) -> bool:
+    """Pass over consecutive articles if none clears the bar. With no branch, this takes many at a time."""
+    hopeful = 0
+    for article in range(np.uint64(first), np.uint64(last + 1)):
+        hopeful += totals[article] * totals[article] > bar * rough_squared_length(index, article, top)
+    if not hopeful:
+        for article in range(np.uint64(first), np.uint64(last + 1)):
+            totals[article] = 0.0
+    return not hopeful
+
+
+@helper
+def _rank_cosines(
+    ask: Ask, index: TermIndex, overlaps: Overlaps, found: Array, top: float, dense: bool
+) -> int:
     """Shortlist by rough lengths, which are at hand, and work out exact ones for the shortlist alone."""
     totals, page_length = overlaps.totals, exact_length(index, ask.page, top)
     # The bar is the least squared dot product, for each squared length, that could still enter the list.
     count, shortlisted, bar = 0, 0, 0.0
-    for article in found:
-        product, squared_length = totals[article], rough_squared_length(index, article, top)
-        if product * product <= bar * squared_length or not product or ask.barred[article]:
-            totals[article] = 0.0
+    for start in range(0, len(found), _BLOCK):
+        block = found[start : start + _BLOCK]
+        if dense and _clear_if_hopeless(index, totals, block[-1], block[0], top, bar):
             continue
-        overlaps.found[shortlisted] = article
-        shortlisted += 1
-        count = offer(ask, count, wide(article), product / (page_length * math.sqrt(squared_length)))
-        if count == ask.k:
-            bar = (max(ask.scores[count - 1] - _MARGIN, 0.0) * page_length) ** 2
+        for article in block:
+            product, squared_length = totals[article], rough_squared_length(index, article, top)
+            if product * product <= bar * squared_length or not product or ask.barred[article]:
+                totals[article] = 0.0
+                continue
+            overlaps.found[shortlisted] = article
+            shortlisted += 1
+            count = offer(ask, count, wide(article), product / (page_length * math.sqrt(squared_length)))
+            if count == ask.k:
+                bar = (max(ask.scores[count - 1] - _MARGIN, 0.0) * page_length) ** 2
     count = 0
     for article in overlaps.found[:shortlisted]:
         product, totals[article] = totals[article], 0.0
@@ -102,5 +128,5 @@ def rank_by_terms(ask: Ask, index: TermIndex, overlaps: Overlaps) -> int:
     listed = _accumulate(index, overlaps, ask.page, top, dense)
     found = overlaps.everything if dense else overlaps.found[:listed]
     if index.weighted:
-        return _rank_cosines(ask, index, overlaps, found, top)
+        return _rank_cosines(ask, index, overlaps, found, top, dense)
     return _rank_overlaps(ask, overlaps, found)
