@@ -1,16 +1,14 @@
-"""The speed of blend and the modern baselines on one core, and blend's live CTR beside Doychev's arms."""
+"""The speed of blend and stan on Globo, on one core, and blend's live CTR beside Doychev's arms."""
 
 import time
 from collections import defaultdict
 from itertools import count, cycle, islice
-from pathlib import Path
 from statistics import fmean, stdev
-from tempfile import TemporaryDirectory
 
-import click
 import pyarrow as pa
 
-from newsreel.audience import Shape, write_log
+from benchmarks.rows import Row
+from newsreel.audience import Shape
 from newsreel.audience.crowd import Crowd, Visit
 from newsreel.engine import Engine
 from newsreel.evaluation.plan import RunOptions, plan_run
@@ -19,8 +17,8 @@ from newsreel.logs import open_log
 from newsreel.recommenders.definition import DOYCHEV
 from newsreel.recommenders.registry import BUILT_IN
 from newsreel.settings import Settings
+from tests.needs import SHARED, need
 
-TIMED = ("trending", "recent", "random", "sr", "stan", "blend")
 # Finding entities needs a language model.
 ARMS = (
     "blend",
@@ -30,19 +28,17 @@ ARMS = (
 AT_ONCE = 64
 
 
-def show_speeds(paths: tuple[Path, ...]) -> None:
-    click.echo(f"{'recommender':<14}{'events/s':>12}{'clicks/s':>12}")
-    with open_log(paths) as log:
-        for spec in TIMED:
-            plan = plan_run(log, RunOptions(recommenders=(spec,)))
-            batches, engine = list(plan.batches()), Engine(plan.settings)
-            engine.warm_up()
-            started = time.process_time()
-            for batch in batches:
-                engine.process(batch)
-            seconds = time.process_time() - started
-            clicks = sum((batch["kind"].to_numpy() == CLICK).sum() for batch in batches)
-            click.echo(f"{spec:<14}{plan.events_total / seconds:>12,.0f}{clicks / seconds:>12,.0f}")
+def speeds(log, spec):
+    """Events and clicks a CPU-second."""
+    plan = plan_run(log, RunOptions(recommenders=(spec,)))
+    batches, engine = list(plan.batches()), Engine(plan.settings)
+    engine.warm_up()
+    started = time.process_time()
+    for batch in batches:
+        engine.process(batch)
+    seconds = time.process_time() - started
+    clicks = sum((batch["kind"].to_numpy() == CLICK).sum() for batch in batches)
+    return plan.events_total / seconds, clicks / seconds
 
 
 def live_chances(
@@ -75,28 +71,21 @@ def live_chances(
     return chances
 
 
-def show_live(shape: Shape, feedback: str, rate: float | None) -> None:
-    clock = "on the readers' own clock" if rate is None else f"at {rate:,.0f} events/s"
-    click.echo(f"\nLive CTR, learning {feedback} clicks, {clock}")
+def live_rates(shape, feedback, rate):
+    clock = "the readers' own clock" if rate is None else f"{rate:,.0f} events/s"
     chances = live_chances(shape, ARMS, feedback, rate)
-    for arm in sorted(chances, key=lambda arm: -fmean(chances[arm])):
+    rival = max(ARMS[1:], key=lambda arm: fmean(chances[arm]))
+    for arm, note in (("blend", ""), (rival, "; the best of Doychev's arms")):
         margin = 1.96 * stdev(chances[arm]) / len(chances[arm]) ** 0.5
-        click.echo(f"{arm:<26}{fmean(chances[arm]):>8.2%} ± {margin:.2%}")
+        what = f"live CTR of {arm}, learning {feedback} clicks, at {clock}"
+        yield Row(what, 100 * fmean(chances[arm]), "%", note=f"± {100 * margin:.2f}{note}")
 
 
-@click.command()
-@click.argument("logs", nargs=-1, type=click.Path(exists=True, path_type=Path))
-@click.option("--events", default=500_000, help="Of the generated log that is timed when no LOGS are given.")
-@click.option("--visits", default=40_000, help="Of each live test; 0 leaves them out.")
-def main(logs: tuple[Path, ...], events: int, visits: int) -> None:
-    with TemporaryDirectory() as scratch:
-        generated = Path(scratch, "log.parquet")
-        if not logs:
-            write_log(Shape(events=events, days=3, click_share=0.3), generated)
-        show_speeds(logs or (generated,))
-    for feedback, rate in (("all", None), ("credited", None), ("all", 500)) if visits else ():
-        show_live(Shape(events=visits, days=1), feedback, rate)
-
-
-if __name__ == "__main__":
-    main()
+def rows(bench):
+    for feedback, rate in (("all", None), ("credited", None), ("all", 500)):
+        yield from live_rates(Shape(events=bench.sized(40_000), days=1, seed=bench.seed), feedback, rate)
+    globo = SHARED / "data" / "globo"
+    need(globo.exists(), f"Globo is not in {globo}; set NEWSREEL_TEST_DATA")
+    with open_log(globo) as log:
+        yield Row("blend on Globo", speeds(log, "blend")[1], "clicks/CPU-s", at_least=50_000)
+        yield Row("stan on Globo", speeds(log, "stan")[0], "events/CPU-s", at_least=17_000)

@@ -1,103 +1,91 @@
-"""Whole commands and the Python API against their targets, with peak memory."""
+"""Whole commands, a plug-in and the Python API, on the clock."""
 
 import os
-import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
 
-import click
-
+from benchmarks.bench import NEWSREEL, measure
 from newsreel.recommenders.definition import DOYCHEV, NANNE
 from newsreel.recommenders.registry import BUILT_IN
-from tests.needs import SHARED
+from tests.needs import ROOT, SHARED, need
 
-NEWSREEL = Path(sys.executable).with_name("newsreel")
-
-
-def measure(*command, **environment):
-    """Wall seconds and peak megabytes."""
-    started = time.monotonic()
-    with tempfile.TemporaryFile("w+") as output:
-        process = subprocess.Popen(
-            list(map(str, command)), stdout=output, stderr=output, env=os.environ | environment
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            output.seek(0)
-            raise click.ClickException(output.read())
-    return time.monotonic() - started, usage.ru_maxrss / 1000
+EVENTS_A_SECOND = 2_000_000
+PAPERS = [name for name, definition in BUILT_IN.items() if definition.source in (NANNE, DOYCHEV)]
+ENTITIES = "similarity-entities"
+# Globo's views with their next-view clicks, and its days and articles.
+GLOBO_EVENTS, GLOBO_DAYS, GLOBO_ARTICLES = 1_457_030, 4, 8_000
+PAPERS_SECONDS = 15
 
 
-@click.command()
-@click.option("--events", default=20_000_000, show_default=True)
-@click.option("--seed", type=int, default=lambda: int(time.time()) % 100_000, help="By default a fresh one.")
-def main(events, seed):
-    with tempfile.TemporaryDirectory() as scratch:
-        out = ("--out", Path(scratch, "out"), "--force")
-        rows = []
-
-        def generated(count, *options):
-            path = Path(scratch, f"{len(list(Path(scratch).iterdir()))}.parquet")
-            # The thesis's log has about six million events a day.
-            days = max(1, round(count / 6e6))
-            measure(
-                NEWSREEL,
-                "generate",
-                "--out",
-                path,
-                "--events",
-                count,
-                "--days",
-                days,
-                "--seed",
-                seed,
-                *options,
-            )
-            return path
-
-        def timed(what, target, *command, **environment):
-            rows.append((what, target, *measure(*command, **environment)))
-
-        small, tenth, large = generated(1000), generated(events // 10), generated(events)
-        measure(NEWSREEL, "evaluate", small, *out)
-        timed("--help", 0.3, NEWSREEL, "--help")
-        timed(
-            "evaluate, first run", 30, NEWSREEL, "evaluate", small, *out, NUMBA_CACHE_DIR=f"{scratch}/cache"
-        )
-        timed("evaluate, 1,000 events", 2, NEWSREEL, "evaluate", small, *out)
-        timed(f"evaluate, {events // 10:,} events", None, NEWSREEL, "evaluate", tenth, *out)
-        timed(f"evaluate, {events:,} events", events / 2e6, NEWSREEL, "evaluate", large, *out)
-        timed("report", None, NEWSREEL, "report", out[1])
-        api = f"import newsreel; newsreel.evaluate({str(large)!r})"
-        timed(f"newsreel.evaluate(), {events:,} events", events / 2e6, sys.executable, "-c", api)
-        for what, options in (
-            ("35% clicks", ("--click-share", 0.35)),
-            ("100,000 articles", ("--articles", 100_000)),
-        ):
-            timed(
-                f"evaluate, {events // 10:,} events, {what}",
-                None,
-                NEWSREEL,
-                "evaluate",
-                generated(events // 10, *options),
-                *out,
-            )
-        measure(NEWSREEL, "experiment", "all", generated(20_000), *out)
-        timed(f"experiment all, {events // 10:,} events", None, NEWSREEL, "experiment", "all", tenth, *out)
-        timed(f"describe, {events // 10:,} events", None, NEWSREEL, "describe", tenth)
-        if (globo := SHARED / "data" / "globo").exists():
-            papers = [
-                f"-r{name}" for name, definition in BUILT_IN.items() if definition.source in (NANNE, DOYCHEV)
-            ]
-            timed("evaluate, Globo, the papers' 28", 15, NEWSREEL, "evaluate", globo, *papers, *out)
-
-    click.echo(f"{f'seed {seed}; furthest from its target first':52}{'seconds':>9}{'target':>8}{'MB':>7}")
-    for what, target, seconds, megabytes in sorted(rows, key=lambda row: -row[2] / (row[1] or float("inf"))):
-        click.echo(f"{what:52}{seconds:9.2f}{target or '':>8}{megabytes:7,.0f}")
+def rows(bench):
+    yield from start_up(bench)
+    yield from evaluations(bench)
+    yield from other_commands(bench)
+    yield from all_of_the_papers(bench)
 
 
-if __name__ == "__main__":
-    main()
+def evaluate(bench, log, *specs, **environment):
+    return measure(NEWSREEL, "evaluate", log, *(f"-r{spec}" for spec in specs), *bench.out, **environment)
+
+
+def start_up(bench):
+    small = bench.log(1000)
+    yield measure(NEWSREEL, "--help").row("--help", 0.3)
+    yield measure(NEWSREEL, "list").row("list")
+    first = evaluate(bench, small, NUMBA_CACHE_DIR=str(bench.scratch / "kernels"))
+    yield first.row("evaluate, the first run, which compiles", 30)
+    evaluate(bench, small)
+    yield evaluate(bench, small).row("evaluate, 1,000 events", 2)
+    yield measure(NEWSREEL, "report", bench.out[1]).row("report, 1,000 events")
+
+
+def evaluations(bench):
+    medium, large = bench.sized(2_000_000), bench.sized(20_000_000)
+    yield evaluate(bench, bench.log(medium)).row(f"evaluate, {medium:,} events")
+    for what, shape in (
+        ("35% clicks", {"click_share": 0.35}),
+        (f"{medium // 20:,} articles", {"articles": medium // 20}),
+        (f"35% clicks, {medium // 20:,} articles", {"click_share": 0.35, "articles": medium // 20}),
+    ):
+        yield evaluate(bench, bench.log(medium, **shape)).row(f"evaluate, {medium:,} events, {what}")
+    plug_in = f"{ROOT / 'examples' / 'most_clicked.py'}:MostClicked"
+    yield evaluate(bench, bench.log(medium), plug_in).row(f"evaluate, {medium:,} events, the example plug-in")
+    yield evaluate(bench, bench.log(large)).row(f"evaluate, {large:,} events", large / EVENTS_A_SECOND)
+    call = f"import newsreel; newsreel.evaluate({str(bench.log(large))!r})"
+    called = measure(sys.executable, "-c", call)
+    yield called.row(f"newsreel.evaluate(), {large:,} events", large / EVENTS_A_SECOND)
+
+
+def other_commands(bench):
+    events = bench.sized(2_000_000)
+    log, made = bench.log(events, days=4), bench.scratch / "made.parquet"
+    search = ("--until", "2016-02-03", "--trials", 12, "-r", "session-mpseq:decay=0..1")
+    # Compiles what only the experiments use.
+    measure(NEWSREEL, "experiment", "all", bench.log(20_000), *bench.out)
+    for what, arguments in {
+        "generate": ("generate", "--events", events, "--seed", bench.seed, "--out", made, "--force"),
+        "describe": ("describe", log),
+        "experiment all": ("experiment", "all", log, *bench.out),
+        "report of all experiments": ("report", bench.out[1]),
+        "tune, 12 trials": ("tune", log, *search, "--out", bench.scratch / "tuned", "--force"),
+    }.items():
+        yield measure(NEWSREEL, *arguments).row(f"{what}, {events:,} events")
+
+
+def all_of_the_papers(bench):
+    """Globo has no text, keywords or entities, so a generated log of its size runs the rest too."""
+    log = bench.log(
+        bench.sized(GLOBO_EVENTS), days=GLOBO_DAYS, click_share=0.35, articles=bench.sized(GLOBO_ARTICLES)
+    )
+    others = [name for name in PAPERS if name != ENTITIES]
+    evaluate(bench, bench.log(1000), *others)
+    what = "evaluate, a log of Globo's size with every field"
+    yield evaluate(bench, log, *others).row(f"{what}, all but entities ({len(others)})", PAPERS_SECONDS)
+
+    globo = SHARED / "data" / "globo"
+    need(globo.exists(), f"Globo is not in {globo}; set NEWSREEL_TEST_DATA")
+    yield evaluate(bench, globo, *PAPERS).row("evaluate, Globo, all that it has fields for", PAPERS_SECONDS)
+
+    model = os.environ.get("NEWSREEL_TEST_SPACY_MODEL")
+    need(model, "NEWSREEL_TEST_SPACY_MODEL names no German spaCy model; `source .ci/tools` installs one")
+    with_entities = evaluate(bench, log, *others, f"{ENTITIES}:model={model}")
+    yield with_entities.row(f"{what}, all {len(PAPERS)}", PAPERS_SECONDS, "spaCy reads every article")

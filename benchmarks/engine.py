@@ -2,10 +2,10 @@
 
 import time
 
-import click
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.rows import Row
 from newsreel.audience import Shape, generate_batches
 from newsreel.engine import Engine
 from newsreel.events import CLICK, ITEM, POSITION, VIEW
@@ -16,6 +16,7 @@ from newsreel.settings import Settings
 NAMES = tuple(name for name in BUILT_IN if name != "similarity-entities")
 TEXT_NAMES = tuple(name for name in NAMES if name.startswith(("similarity", "stemrec")))
 START = 1_454_284_800_000
+TEXT_CLICKS_A_SECOND = 20_000
 
 
 class Idle:
@@ -47,11 +48,11 @@ def nanoseconds_an_event(name, batches):
 
 
 def made_batch(kind, item, **columns):
-    rows = len(item)
-    time = pa.array(START + np.arange(rows) // 100, pa.timestamp("ms", "UTC"))
+    events = len(item)
+    time = pa.array(START + np.arange(events) // 100, pa.timestamp("ms", "UTC"))
     texts = {name: pa.array(ids).cast(pa.string()) for name, ids in {"item": item, **columns}.items()}
     return pa.record_batch(
-        {"time": time, "kind": np.full(rows, kind, np.int8), "publisher": ["p"] * rows} | texts
+        {"time": time, "kind": np.full(events, kind, np.int8), "publisher": ["p"] * events} | texts
     )
 
 
@@ -78,28 +79,29 @@ def text_rates(seed):
         engine.process(articles)
         started = time.process_time()
         engine.process(clicks)
-        yield name, len(ids), len(clicks) / (time.process_time() - started)
+        rate = len(clicks) / (time.process_time() - started)
+        yield Row(f"{name} on {len(ids):,} articles", rate, "clicks/CPU-s", at_least=TEXT_CLICKS_A_SECOND)
 
 
 def extremes(seed):
     """100,000 events, every fiftieth a click, with one thing taken to its extreme."""
-    chance, rows = np.random.default_rng(seed), 100_000
+    chance, events = np.random.default_rng(seed), 100_000
     usual = {
-        "item": chance.zipf(1.3, rows) % 2000,
-        "user": np.arange(rows) // 4,
-        "geo": chance.integers(16, size=rows),
+        "item": chance.zipf(1.3, events) % 2000,
+        "user": np.arange(events) // 4,
+        "geo": chance.integers(16, size=events),
     }
     cases = {
         "usual": {},
-        "one reader": {"user": np.zeros(rows, int)},
-        "one reader, all pages new": {"user": np.zeros(rows, int), "item": np.arange(rows)},
-        "all pages new": {"item": np.arange(rows)},
-        "10,000 regions": {"geo": chance.integers(10_000, size=rows)},
-        "1,000 publishers": {"publisher": chance.integers(1000, size=rows)},
+        "one reader": {"user": np.zeros(events, int)},
+        "one reader, all pages new": {"user": np.zeros(events, int), "item": np.arange(events)},
+        "all pages new": {"item": np.arange(events)},
+        "10,000 regions": {"geo": chance.integers(10_000, size=events)},
+        "1,000 publishers": {"publisher": chance.integers(1000, size=events)},
     }
     for case, columns in cases.items():
         batch = made_batch(VIEW, **usual | columns)
-        is_click = np.arange(rows) % 50 == 49
+        is_click = np.arange(events) % 50 == 49
         clicked = pa.array(np.roll((usual | columns)["item"], -7), mask=~is_click).cast(pa.string())
         (batch,) = positioned(
             [
@@ -115,27 +117,25 @@ def extremes(seed):
         size = sum(
             array.nbytes for publisher in engine.publishers for array in engine.state(publisher).values()
         )
-        yield case, seconds, size / 1e6
+        what = f"five counting recommenders, {events:,} events, {case}"
+        yield Row(what, seconds, "CPU-s", note=f"{size / 1e6:,.0f} MB of state")
 
 
-@click.command()
-@click.option("--events", default=1_000_000, show_default=True)
-@click.option("--seed", type=int, default=lambda: int(time.time()) % 100_000, help="By default a fresh one.")
-def main(events, seed):
-    shapes = {
-        "1% clicks": Shape(events=events, days=1, seed=seed),
-        "35% clicks": Shape(events=events // 10, days=1, click_share=0.35, seed=seed),
-        "many articles": Shape(events=events // 5, days=1, articles=events // 100, seed=seed),
-    }
-    logs = [list(positioned(generate_batches(shape))) for shape in shapes.values()]
-    click.echo(f"{f'ns an event, seed {seed}':28}" + "".join(f"{shape:>15}" for shape in shapes))
+def each_recommender(bench):
+    events, seed = bench.sized(1_000_000), bench.seed
+    shapes = (
+        Shape(events=events, days=1, seed=seed),
+        Shape(events=events // 10, days=1, click_share=0.35, seed=seed),
+        Shape(events=events // 5, days=1, articles=events // 100, seed=seed),
+    )
+    logs = [list(positioned(generate_batches(shape))) for shape in shapes]
     for name in (*NAMES, "plug-in"):
-        click.echo(f"{name:28}" + "".join(f"{nanoseconds_an_event(name, log):15,.0f}" for log in logs))
-    for name, articles, rate in text_rates(seed):
-        click.echo(f"{name:28}{rate:10,.0f} clicks/s over {articles:,} articles")
-    for case, seconds, megabytes in extremes(seed):
-        click.echo(f"{case:28}{seconds:10.2f} s{megabytes:8.0f} MB of state")
+        usual, clicked, wide = (nanoseconds_an_event(name, log) for log in logs)
+        note = f"{clicked:,.0f} at 35% clicks; {wide:,.0f} on {shapes[2].articles:,} articles"
+        yield Row(f"{name} at 1% clicks", usual, "CPU-ns/event", note=note)
 
 
-if __name__ == "__main__":
-    main()
+def rows(bench):
+    yield from each_recommender(bench)
+    yield from text_rates(bench.seed)
+    yield from extremes(bench.seed)

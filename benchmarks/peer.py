@@ -1,33 +1,33 @@
 """newsreel beside Alpenglow on Globo, in CPU time, with the log already in memory.
 
 Both rank at the next-view clicks and leave out what the reader has read. Alpenglow is handed dense integer
-ids and the marked clicks. newsreel starts from the ids as text: "whole" includes deriving the clicks and all
-measures, and "engine" is the same without deriving them.
+ids and the marked clicks. newsreel starts from the ids as text, derives the clicks, and computes all its
+measures.
 """
 
-import argparse
 import json
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.rows import Row
 from newsreel.engine import Engine
 from newsreel.evaluation.evaluator import Evaluator
 from newsreel.evaluation.next_view import NextViewClicks
 from newsreel.events import CLICK, POSITION
 from newsreel.logs import open_log
 from newsreel.settings import Settings
-from tests.needs import ROOT, SHARED
+from tests.needs import ROOT, SHARED, need
 
-PAIRS = {
-    "mpseq": "TransitionProbabilityExperiment",
-    "poprec": "PopularityExperiment",
-    "trending": "PopularityTimeframeExperiment",
-}
+# A recommender, Alpenglow's likeness of it, and how many times as fast it should be.
+PAIRS = (
+    ("mpseq", "TransitionProbabilityExperiment", 10),
+    ("poprec", "PopularityExperiment", 20),
+    ("trending", "PopularityTimeframeExperiment", 20),
+)
 
 
 def alpenglow_python() -> Path:
@@ -69,38 +69,22 @@ def run_newsreel(batches: list[pa.RecordBatch], spec: str) -> dict[str, float]:
     return {"seconds": ended - started, "engine": ended - derived, **counts}
 
 
-def line(name: str, rate: float, run: dict[str, float]) -> str:
-    return f"{name:32}{rate / 1000:8,.0f}{run['hits']:10,} / {run['clicks']:,}"
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--log", type=Path, default=SHARED / "data" / "globo")
-    parser.add_argument("--python", type=Path, help="one that has Alpenglow; by default micromamba makes it")
-    parser.add_argument("--repeats", type=int, default=3, help="each side keeps its best")
-    arguments = parser.parse_args()
-    with open_log(arguments.log) as log:
+def rows(bench):
+    globo, views_file = SHARED / "data" / "globo", bench.scratch / "views.npz"
+    need(globo.exists(), f"Globo is not in {globo}; set NEWSREEL_TEST_DATA")
+    with open_log(globo) as log:
         batches = list(log.batches(["user", "item"]))
     views = sum(map(len, batches))
-    print(f"{views:,} views; thousands of views a CPU-second, and hits / clicks")
-    with tempfile.TemporaryDirectory() as scratch:
-        write_views(batches, Path(scratch, "views.npz"))
-        side = [arguments.python or alpenglow_python(), Path(__file__).with_name("alpenglow_side.py")]
-        for spec, experiment in PAIRS.items():
-            run_newsreel(batches[:1], spec)
-            ours, theirs = [], []
-            for _ in range(arguments.repeats):
-                ours.append(run_newsreel(batches, spec))
-                printed = subprocess.check_output([*side, Path(scratch, "views.npz"), experiment])
-                theirs.append(json.loads(printed.splitlines()[-1]))
-            our, their = (min(runs, key=lambda run: run["seconds"]) for runs in (ours, theirs))
-            print(line(experiment, views / their["seconds"], their))
-            for part, name in (("seconds", "whole"), ("engine", "engine")):
-                print(
-                    line(f"  {spec}, {name}", views / our[part], our),
-                    f"{their['seconds'] / our[part]:6.1f} times",
-                )
-
-
-if __name__ == "__main__":
-    main()
+    write_views(batches, views_file)
+    side = [alpenglow_python(), Path(__file__).with_name("alpenglow_side.py"), views_file]
+    for spec, experiment, target in PAIRS:
+        run_newsreel(batches[:1], spec)
+        ours = run_newsreel(batches, spec)
+        theirs = json.loads(subprocess.check_output([*side, experiment]).splitlines()[-1])
+        note = (
+            f"{views / ours['seconds']:,.0f} against {views / theirs['seconds']:,.0f} views/CPU-s; "
+            f"{theirs['seconds'] / ours['engine']:.0f} times with the clicks given; "
+            f"{ours['hits']:,} against {theirs['hits']:,} hits"
+        )
+        times = theirs["seconds"] / ours["seconds"]
+        yield Row(f"{spec} beside Alpenglow, on Globo", times, "times", at_least=target, note=note)
