@@ -7,8 +7,8 @@ from itertools import groupby
 from prometheus_client.core import Metric
 
 from newsreel.evaluation.measures import MEASURES
-from newsreel.evaluation.scoreboard import OVERALL, Row, Scoreboard
-from newsreel.evaluation.totals import DayTotals
+from newsreel.evaluation.scoreboard import Scoreboard
+from newsreel.evaluation.totals import OVERALL, DayTotals, Row
 from newsreel_metrics import series
 
 
@@ -53,7 +53,7 @@ class ScoreMetrics:
     def _days(self, by_measure: dict[str, series.Series], days: list[DayTotals]) -> Iterator[Metric]:
         for name, one in by_measure.items():
             yield one.family(
-                self._run, (((day.publisher, day.recommender), MEASURES[name](day)) for day in days)
+                self._run, (((day.publisher, day.recommender), MEASURES[name].formula(day)) for day in days)
             )
 
     def _columns(self, by_column: dict[str, series.Series], rows: list[Row]) -> Iterator[Metric]:

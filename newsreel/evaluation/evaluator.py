@@ -1,144 +1,48 @@
 """Scores answers. It sums in the order of the clicks, so totals do not depend on where batches are cut."""
 
-import math
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
-from newsreel.engine.arrays import Array, Arrays, grown, restored, saved
+from newsreel.engine.arrays import Array, Arrays, from_json_array, grown, restored, saved, to_json_array
 from newsreel.engine.clock import day_name, run_bounds
-from newsreel.engine.jit import kernel
-from newsreel.engine.machine import scramble
 from newsreel.engine.texts import frozen
-from newsreel.evaluation.totals import READER_GROUPS, DayTotals
-from newsreel.limits import MAX_LIST_LENGTH
+from newsreel.errors import NewsreelError
+from newsreel.evaluation.summing import MARKS, SUMS, Clicks, add_clicks, new_books
+from newsreel.evaluation.totals import DayTotals
 from newsreel.settings import Settings
 
-_SHARED = ("clicks", "unreachable", "articles_clicked", "articles_known")
-_COUNTED = ("hits", "answered", "articles_hit", "articles_listed", "places_filled")
-_SUMMED = ("gain", "reciprocal_ranks", "discounted_hits", "age_hours")
-_DAY = np.dtype(
-    [
-        *((name, "i8") for name in _SHARED),
-        ("clicks_by_hour", "i8", 24),
-        ("clicks_by_group", "i8", READER_GROUPS),
-    ]
-)
-_ARM = np.dtype(
-    [
-        *((name, "i8") for name in _COUNTED),
-        *((name, "f8") for name in _SUMMED),
-        ("hits_by_hour", "i8", 24),
-        ("hits_by_group", "i8", READER_GROUPS),
-    ]
-)
-_CLICKED, _LISTED, _HIT = 1, 2, 4
-# nDCG's credit for a hit, by its place counted from 1.
-_DISCOUNTS = np.array([0, *(1 / math.log2(1 + place) for place in range(1, MAX_LIST_LENGTH + 1))])
-
-
-class Clicks(NamedTuple):
-    position: Array
-    reader_hash: Array
-    day: Array
-    clicked: Array
-    articles_known: Array
-    hour: Array
-    scored: Array
-    unreachable: Array
-    lists: Array
-    age_hours: Array
-
-
-class Sums(NamedTuple):
-    # The running day: what all recommenders share, and each one's own.
-    day: Array
-    arms: Array
-    # Per article and recommender, what happened to it today.
-    marks: Array
-    # Per article, its clicks since the start. Article 0 counts them all.
-    clicks_so_far: Array
-    # The day, and the position of the last click seen.
-    reached: Array
-
-
-@kernel
-def _score(sums: Sums, clicks: Clicks, start: int, stop: int) -> None:
-    day, marks = sums.day[0], sums.marks
-    for click in range(start, stop):
-        if clicks.position[click] <= sums.reached[1]:
-            continue
-        sums.reached[1] = clicks.position[click]
-        clicked, hour = clicks.clicked[click], clicks.hour[click]
-        sums.clicks_so_far[0] += 1
-        sums.clicks_so_far[clicked] += 1
-        if not clicks.scored[click]:
-            continue
-        # Each anonymous click stands for a reader of its own.
-        reader = clicks.reader_hash[click] or scramble(sums.clicks_so_far[0])
-        group = np.int64(reader >> np.uint64(8)) % READER_GROUPS
-        day["clicks"] += 1
-        day["clicks_by_hour"][hour] += 1
-        day["clicks_by_group"][group] += 1
-        day["unreachable"] += clicks.unreachable[click]
-        day["articles_known"] = clicks.articles_known[click]
-        day["articles_clicked"] += not marks[clicked, 0] & _CLICKED
-        marks[clicked, 0] |= _CLICKED
-        gain = 1 / math.sqrt(sums.clicks_so_far[clicked])
-        for index in range(len(sums.arms)):
-            arm = sums.arms[index]
-            arm["answered"] += clicks.lists[click, index, 0] != 0
-            arm["age_hours"] += clicks.age_hours[click, index]
-            hit = filled = fresh = 0
-            for place in range(clicks.lists.shape[2]):
-                article = clicks.lists[click, index, place]
-                hit += (place + 1) * (article == clicked)
-                if article > 0:
-                    filled += 1
-                    if not marks[article, index] & _LISTED:
-                        marks[article, index] |= _LISTED
-                        fresh += 1
-            arm["places_filled"] += filled
-            arm["articles_listed"] += fresh
-            if hit:
-                arm["hits"] += 1
-                arm["hits_by_hour"][hour] += 1
-                arm["hits_by_group"][group] += 1
-                arm["gain"] += gain
-                arm["reciprocal_ranks"] += 1 / hit
-                arm["discounted_hits"] += _DISCOUNTS[hit]
-                arm["articles_hit"] += not marks[clicked, index] & _HIT
-                marks[clicked, index] |= _HIT
+# Stored sums are read by their places, so another set of measures is another format.
+_FORMAT = {"version": 1, "sums": list(SUMS), "marks": list(MARKS)}
 
 
 class _Publisher:
     def __init__(self, name: str, labels: tuple[str, ...]) -> None:
         self._name, self._labels = name, labels
-        never = np.full(2, np.iinfo(np.int64).min)
-        marks = np.zeros((1, len(labels)), np.uint8)
-        self._sums = Sums(np.zeros(1, _DAY), np.zeros(len(labels), _ARM), marks, np.zeros(1, np.int64), never)
+        self._books = new_books(len(labels))
         self._finished: list[DayTotals] = []
         self._reported = 0
         self._changed = False
 
     def add(self, clicks: Clicks, start: int, stop: int) -> None:
-        sums = self._sums
-        if clicks.position[stop - 1] <= sums.reached[1]:
+        """These clicks are all of one day."""
+        books = self._books
+        if clicks.position[stop - 1] <= books.reached[1]:
             return
-        if clicks.day[start] > sums.reached[0]:
+        if clicks.day[start] > books.reached[0]:
             self._finished += self._running_day()
-            for array in (sums.day, sums.arms, sums.marks):
+            for array in (books.clicks, books.hits, books.sums, books.marks):
                 array[:] = 0
-            sums.reached[0] = clicks.day[start]
+            books.reached[0] = clicks.day[start]
         articles = int(clicks.articles_known[stop - 1]) + 1
-        self._sums = sums._replace(
-            marks=grown(sums.marks, articles), clicks_so_far=grown(sums.clicks_so_far, articles)
-        )
-        _score(self._sums, clicks, start, stop)
+        if len(books.marks) < articles:
+            self._books = books._replace(
+                marks=grown(books.marks, articles), clicks_so_far=grown(books.clicks_so_far, articles)
+            )
+        add_clicks(self._books, clicks, start, stop)
         self._changed = True
 
     def take_changed(self) -> list[DayTotals]:
@@ -147,35 +51,46 @@ class _Publisher:
         return changed
 
     def save(self) -> Arrays:
-        return saved(self._sums) | {
-            "finished": np.frombuffer(msgspec.msgpack.encode(self._finished), np.uint8)
-        }
+        finished = np.frombuffer(msgspec.msgpack.encode(self._finished), np.uint8)
+        return saved(self._books) | {"format": to_json_array(_FORMAT), "finished": finished}
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
-        self._sums = restored(self._sums, arrays)
+        if (stored := from_json_array(arrays["format"])) != _FORMAT:
+            raise NewsreelError(
+                f"the stored scores of {self._name!r} have the format {stored}; this newsreel reads {_FORMAT}"
+            )
+        self._books = restored(self._books, arrays)
         self._finished = msgspec.msgpack.decode(arrays["finished"].tobytes(), type=list[DayTotals])
         self._changed = True
 
     def _running_day(self) -> list[DayTotals]:
-        sums = self._sums
-        if not sums.day["clicks"][0]:
+        books = self._books
+        ((clicks_by_hour, clicks_by_group),) = _counts(books.clicks)
+        if not (clicks := sum(clicks_by_hour)):
             return []
-        day, shared = day_name(int(sums.reached[0])), _fields(sums.day)[0]
+        day = day_name(int(books.reached[0]))
         return [
-            DayTotals(recommender=label, publisher=self._name, day=day, **shared, **own)
-            for label, own in zip(self._labels, _fields(sums.arms), strict=True)
+            DayTotals(
+                recommender=label,
+                publisher=self._name,
+                day=day,
+                clicks=clicks,
+                hits=sum(hits_by_hour),
+                sums=dict(zip(SUMS, sums, strict=True)),
+                clicks_by_hour=clicks_by_hour,
+                hits_by_hour=hits_by_hour,
+                clicks_by_group=clicks_by_group,
+                hits_by_group=hits_by_group,
+            )
+            for label, sums, (hits_by_hour, hits_by_group) in zip(
+                self._labels, books.sums.tolist(), _counts(books.hits), strict=True
+            )
         ]
 
 
-def _fields(records: Array) -> list[dict[str, Any]]:
-    names = records.dtype.names or ()
-    return [
-        {
-            name: tuple(value.tolist()) if isinstance(value, np.ndarray) else value
-            for name, value in zip(names, record, strict=True)
-        }
-        for record in records.tolist()
-    ]
+def _counts(records: Array) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
+    """Each record's counts by hour, and by group of readers."""
+    return [(tuple(by_hour.tolist()), tuple(by_group.tolist())) for by_hour, by_group in records.tolist()]
 
 
 class Evaluator:

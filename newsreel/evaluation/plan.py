@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from newsreel.errors import InputError
 from newsreel.evaluation.next_view import NextViewClicks
-from newsreel.evaluation.scoreboard import OVERALL
+from newsreel.evaluation.totals import OVERALL
 from newsreel.events import POSITION
 from newsreel.experiments import THE_EIGHT
 from newsreel.logs import Log, parse_time

@@ -4,16 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from newsreel.evaluation.intervals import ctr_without_each_group, groups_with_clicks, half_width
 from newsreel.evaluation.measures import MEASURES
-from newsreel.evaluation.totals import DayTotals
+from newsreel.evaluation.totals import OVERALL, DayTotals, Row
 
-OVERALL = "all"
 FULL_DAY_CLICKS = 100
 
 _WHO = [("recommender", pa.string()), ("publisher", pa.string())]
@@ -36,7 +34,6 @@ _SUMMARY = pa.schema(
 )
 _HOURLY = pa.schema([*_WHO, ("hour", pa.int64()), *_COUNTS, ("ctr", pa.float64())])
 
-Row = dict[str, Any]
 # What a figure averages: the days of each publisher.
 Averaged = list[list[DayTotals]]
 
@@ -86,7 +83,7 @@ class Scoreboard:
                         name: getattr(day, name)
                         for name in ("recommender", "publisher", "day", "clicks", "hits")
                     }
-                    | {name: measure(day) for name, measure in MEASURES.items()}
+                    | {name: measure.formula(day) for name, measure in MEASURES.items()}
                     | {"full_day": day.day in full}
                     for day in days
                 ]
@@ -141,7 +138,10 @@ def _summary_row(label: str, publisher: str, summed: Sequence[DayTotals], averag
         "publisher": publisher,
         "clicks": clicks,
         "hits": hits,
-        **{name: _mean(_mean(map(measure, days)) for days in averaged) for name, measure in MEASURES.items()},
+        **{
+            name: _mean(_mean(map(measure.formula, days)) for days in averaged)
+            for name, measure in MEASURES.items()
+        },
         "pooled_ctr": hits / clicks,
         "days": len({day.day for days in averaged for day in days}),
     }

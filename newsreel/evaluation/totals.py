@@ -1,11 +1,16 @@
 """What the evaluator knows of one recommender on one publisher's day."""
 
-from typing import Final
+from typing import Any, Final
 
 import msgspec
 
 # Readers are spread over this many groups, which are the units that intervals resample.
 READER_GROUPS: Final = 64
+# The publisher of the figures over all publishers.
+OVERALL: Final = "all"
+
+# A row of a table of results, by column.
+Row = dict[str, Any]
 
 
 class DayTotals(msgspec.Struct, frozen=True, array_like=True):
@@ -16,17 +21,8 @@ class DayTotals(msgspec.Struct, frozen=True, array_like=True):
     day: str
     clicks: int
     hits: int
-    answered: int
-    unreachable: int
-    articles_clicked: int
-    articles_hit: int
-    articles_listed: int
-    articles_known: int
-    places_filled: int
-    gain: float
-    reciprocal_ranks: float
-    discounted_hits: float
-    age_hours: float
+    # What the measures keep, by name.
+    sums: dict[str, float]
     clicks_by_hour: tuple[int, ...]
     hits_by_hour: tuple[int, ...]
     clicks_by_group: tuple[int, ...]

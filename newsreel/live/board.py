@@ -8,8 +8,7 @@ from typing import Any, Final
 import numpy as np
 import pyarrow as pa
 
-from newsreel.evaluation.scoreboard import OVERALL
-from newsreel.evaluation.totals import READER_GROUPS
+from newsreel.evaluation.totals import OVERALL, READER_GROUPS
 from newsreel.live.arms import CONTROL, FALLBACK, tallied_labels
 from newsreel.live.intervals import Spread, gaps_to_best, measure_spread, rate_interval
 from newsreel.live.tally import (

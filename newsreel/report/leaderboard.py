@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Final
 
-from newsreel.evaluation.scoreboard import OVERALL, Row
+from newsreel.evaluation.totals import OVERALL, Row
 from newsreel.report.parts import Column, Table, printable
 
 RECOMMENDER: Final = Column("recommender", "Recommender")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Final
 
-from newsreel.evaluation.scoreboard import OVERALL, Row
+from newsreel.evaluation.totals import OVERALL, Row
 from newsreel.live.arms import FALLBACK
 from newsreel.report.charts import Bar, Painter
 from newsreel.report.leaderboard import INTERVAL_NOTE, STANDING, with_standings

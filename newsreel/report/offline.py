@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from newsreel.evaluation.scoreboard import OVERALL, Row
+from newsreel.evaluation.totals import OVERALL, Row
 from newsreel.report.charts import Bar, Painter
 from newsreel.report.leaderboard import leaderboard, offline_caution, ranked, unreachable_warnings
 from newsreel.report.parts import Chart, Section

@@ -7,7 +7,7 @@ from typing import Final
 
 import pyarrow as pa
 
-from newsreel.evaluation.scoreboard import Row
+from newsreel.evaluation.totals import Row
 
 # Control characters steer a terminal and are illegal in SVG; the others reverse the text around them.
 _UNPRINTABLE: Final = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

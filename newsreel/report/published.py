@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Final
 
-from newsreel.evaluation.scoreboard import Row
+from newsreel.evaluation.totals import Row
 from newsreel.experiments import EXPERIMENTS
 from newsreel.report.leaderboard import (
     CTR,

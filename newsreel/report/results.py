@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from newsreel.errors import InputError
-from newsreel.evaluation.scoreboard import OVERALL, Row
+from newsreel.evaluation.totals import OVERALL, Row
 from newsreel.experiments import EXPERIMENTS
 from newsreel.files import csv_cell
 from newsreel.settings import Settings

@@ -31,7 +31,9 @@ def test_events_and_answers_delivered_twice_count_once():
         answers = engine.process(part).answers
         evaluator.add(answers)
         evaluator.add(answers)
-    assert set(evaluator.take_changed()) == set(run_engine(events, EIGHT)[2].totals())
+    assert {day.key: day for day in evaluator.take_changed()} == {
+        day.key: day for day in run_engine(events, EIGHT)[2].totals()
+    }
 
 
 def test_what_was_served_is_no_event_for_a_recommender():

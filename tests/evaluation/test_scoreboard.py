@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 from newsreel.evaluation.scoreboard import Scoreboard
+from newsreel.evaluation.summing import SUMS
 from newsreel.evaluation.totals import READER_GROUPS, DayTotals
 
 
 def day(publisher, number, clicks, hits):
-    sums = dict.fromkeys(DayTotals.__struct_fields__, 1) | {"clicks": clicks, "hits": hits}
+    sums = {"clicks": clicks, "hits": hits, "sums": dict.fromkeys(SUMS, 1)}
     for name in ("clicks", "hits"):
         sums[f"{name}_by_hour"] = (sums[name], *[0] * 23)
         sums[f"{name}_by_group"] = tuple(

@@ -15,12 +15,17 @@ def day_totals(recommender, publisher="ksta", day="2016-02-01", *, hits=(5, 5), 
     """Ten clicks in each group of readers, all at noon. Even and odd groups have the two counts of `hits`."""
     by_group = hits * (READER_GROUPS // 2)
     hit_count = sum(by_group)
-    values = {
-        **dict.fromkeys(("clicks", "answered", "places_filled", "age_hours"), CLICKS),
-        **dict.fromkeys(("hits", "gain", "reciprocal_ranks", "discounted_hits"), hit_count),
+    sums = {
+        **dict.fromkeys(("answered", "places_filled", "age_hours"), CLICKS),
+        **dict.fromkeys(("gain", "reciprocal_ranks", "discounted_hits"), hit_count),
         **dict.fromkeys(("articles_clicked", "articles_listed", "articles_known"), 40),
         "articles_hit": 10,
         "unreachable": 0,
+    }
+    values = {
+        "clicks": CLICKS,
+        "hits": hit_count,
+        "sums": sums | {name: changes.pop(name) for name in sums if name in changes},
         "clicks_by_hour": tuple(CLICKS * (hour == 12) for hour in range(24)),
         "hits_by_hour": tuple(hit_count * (hour == 12) for hour in range(24)),
         "clicks_by_group": (10,) * READER_GROUPS,

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from newsreel.evaluation.scoreboard import Row
+from newsreel.evaluation.totals import Row
 from newsreel.report.parts import Column
 
 

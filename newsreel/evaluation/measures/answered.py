@@ -1,0 +1,13 @@
+"""Doychev's recommendation rate: the share of clicks with a list that is not empty."""
+
+from newsreel.engine.arrays import Array
+from newsreel.engine.jit import helper
+from newsreel.evaluation.measures.definition import Answer, Measure, Sums
+
+
+@helper
+def _add(answer: Answer, sums: Sums, marks: Array) -> None:
+    sums["answered"] += answer.items[0] != 0
+
+
+MEASURE = Measure("answered", lambda day: day.sums["answered"] / day.clicks, _add, sums=("answered",))

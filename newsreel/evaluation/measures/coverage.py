@@ -1,0 +1,27 @@
+"""Coverage: distinct articles listed / articles mentioned by the day's last scored click."""
+
+from newsreel.engine.arrays import Array
+from newsreel.engine.jit import helper
+from newsreel.evaluation.measures.definition import Answer, Measure, Sums
+
+
+@helper
+def _add(answer: Answer, sums: Sums, marks: Array) -> None:
+    sums["articles_known"] = answer.articles_known
+
+
+@helper
+def _add_listed(article: int, sums: Sums, marks: Array) -> None:
+    if not marks[article]["listed"]:
+        marks[article]["listed"] = True
+        sums["articles_listed"] += 1
+
+
+MEASURE = Measure(
+    "coverage",
+    lambda day: day.sums["articles_listed"] / day.sums["articles_known"],
+    _add,
+    _add_listed,
+    sums=("articles_listed", "articles_known"),
+    marks=("listed",),
+)

@@ -1,0 +1,25 @@
+"""Recall: distinct articles hit / distinct articles clicked."""
+
+from newsreel.engine.arrays import Array
+from newsreel.engine.jit import helper
+from newsreel.evaluation.measures.definition import Answer, Measure, Sums
+
+
+@helper
+def _add(answer: Answer, sums: Sums, marks: Array) -> None:
+    article = marks[answer.clicked]
+    if not article["clicked"]:
+        article["clicked"] = True
+        sums["articles_clicked"] += 1
+    if answer.place and not article["hit"]:
+        article["hit"] = True
+        sums["articles_hit"] += 1
+
+
+MEASURE = Measure(
+    "recall",
+    lambda day: day.sums["articles_hit"] / day.sums["articles_clicked"],
+    _add,
+    sums=("articles_clicked", "articles_hit"),
+    marks=("clicked", "hit"),
+)

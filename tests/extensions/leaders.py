@@ -1,0 +1,21 @@
+"""A measure with a sum and a mark of its own: distinct articles in first place, for each click."""
+
+from newsreel.engine.jit import helper
+from newsreel.evaluation.measures.definition import Measure
+
+
+@helper
+def _add(answer, sums, marks):
+    first = answer.items[0]
+    if first > 0 and not marks[first]["led"]:
+        marks[first]["led"] = True
+        sums["articles_leading"] += 1
+
+
+MEASURE = Measure(
+    "leaders",
+    lambda day: day.sums["articles_leading"] / day.clicks,
+    _add,
+    sums=("articles_leading",),
+    marks=("led",),
+)
