@@ -21,25 +21,35 @@ class Columns:
         self.kind = frozen(batch.column("kind").to_numpy())
         self.clock = read_clock(self.time, timezone)
         self._texts: dict[str, Texts] = {}
+        self._filled = {
+            name: column
+            for name, column in zip(batch.schema.names, batch.columns, strict=True)
+            if column.null_count < len(column)
+        }
 
     def texts(self, name: str) -> Texts:
         if name not in self._texts:
-            self._texts[name] = read_texts(self.batch, name)
+            self._texts[name] = read_texts(self._filled.get(name), len(self.kind))
         return self._texts[name]
 
     def has(self, name: str) -> bool:
-        return name in self.batch.schema.names and self.batch.column(name).null_count < self.batch.num_rows
+        return name in self._filled
 
     def by_publisher(self) -> Iterator[tuple[str, Array]]:
         """Each publisher with the indices of its rows. What was served is no event for a recommender."""
         picks = (self.kind != SERVED).nonzero()[0]
-        names, (numbers,) = number_ids(new_names(), (self.texts("publisher"),), picks)
+        publishers = self.texts("publisher")
+        if len(picks) and len(publishers.offsets) == 2:
+            yield publishers.text(picks[0]), picks
+            return
+        names, (numbers,) = number_ids(new_names(), (publishers,), picks)
         ends = np.zeros(names.size + 1, np.int64)
         grouped = np.empty_like(picks)
         _group(picks, numbers, ends, grouped)
+        name = names.namer()
         for number, (start, stop) in enumerate(pairwise([0, *ends[:-1].tolist()])):
             if stop > start:
-                yield names.name(number), grouped[start:stop]
+                yield name(number), grouped[start:stop]
 
     def by_day(self, picks: Array) -> Iterator[tuple[int, Array]]:
         days = self.clock.day

@@ -33,8 +33,13 @@ class Crew:
                 future = _threads(os.getpid()).submit(_timed, runner, stretch, sheet)
                 self._started.append((future, runner, stretch, sheet))
             runners = [runner for runner in runners if not runner.parallel]
+        # Reading this clock is a system call, so each runner's end is the next one's start.
+        started = time.thread_time()
         for runner in runners:
-            self._charge(runner, _timed(runner, stretch, sheet))
+            runner.run(stretch, sheet)
+            ended = time.thread_time()
+            self._charge(runner, ended - started)
+            started = ended
 
     def finish(self) -> None:
         started, self._started = self._started, []

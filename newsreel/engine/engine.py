@@ -22,6 +22,10 @@ from newsreel.settings import Settings
 
 STATE_VERSION = 1
 
+# Arrow takes longer to convert a Python number than to work on a live window.
+_RECOMMENDABLE, _WITHDRAWN, _UNCHANGED = pa.array([RECOMMENDABLE, WITHDRAWN, UNCHANGED], pa.int8())
+_NO_ARM, _NO_LIMIT = pa.scalar(-1, pa.int32()), pa.scalar(0, pa.int16())
+
 
 class Engine:
     """Answers every click and request in a stream of batches. Where the batches are cut changes nothing.
@@ -40,6 +44,7 @@ class Engine:
         self._lineup = Lineup(settings, allowed_plugins, classes or {})
         self.columns = self._lineup.columns
         self.restorable = self._lineup.restorable
+        self.has_plugins = bool(self._lineup.plugins)
         self.answer_bytes = answer_bytes(settings)
         self._crew = Crew(len(settings.recommenders))
         self._labels = pa.array(settings.recommenders, pa.string())
@@ -86,7 +91,6 @@ class Engine:
 
     def warm_up(self) -> None:
         """Compile the kernels, or load them from the cache, so that the first events need not wait."""
-        compiled = self._lineup.compiled_only()
         text = dict.fromkeys(("publisher", "user", "geo", "title", "text", "body", "keywords"), "a")
         events = [
             {"time": day * 86_400_000, "kind": kind, "item": str(number), "clicked": clicked, **text}
@@ -98,7 +102,7 @@ class Engine:
             POSITION, pa.array(range(len(events)))
         )
         batch = batch.set_column(2, "publisher", batch.column("publisher").dictionary_encode())
-        _ = Engine(compiled).process(batch).answers
+        _ = Engine(self._lineup.compiled_only()).process(batch).answers
 
     def state(self, publisher: str) -> Arrays:
         """All that is known of a publisher. The arrays are views, valid until the next batch."""
@@ -123,12 +127,12 @@ class Engine:
         batch, rows = columns.batch, columns.batch.num_rows
         flag, limit, arm = np.zeros(rows, np.int8), np.zeros(rows, np.int8), np.full(rows, -1, np.int16)
         if columns.has("recommendable"):
-            flags = pc.if_else(batch.column("recommendable"), np.int8(RECOMMENDABLE), np.int8(WITHDRAWN))
-            flag[:] = flags.fill_null(UNCHANGED).to_numpy()
+            flags = pc.if_else(batch.column("recommendable"), _RECOMMENDABLE, _WITHDRAWN)
+            flag[:] = _filled(flags, _UNCHANGED)
         if columns.has("arm"):
-            arm[:] = pc.index_in(batch.column("arm"), self._labels).fill_null(-1).to_numpy()
+            arm[:] = _filled(pc.index_in(batch.column("arm"), self._labels), _NO_ARM)
         if columns.has("limit"):
-            asked = np.clip(batch.column("limit").fill_null(0).to_numpy(), 0, MAX_LIST_LENGTH)
+            asked = _filled(batch.column("limit"), _NO_LIMIT).clip(0, MAX_LIST_LENGTH)
             limit[:] = asked * ((arm >= 0) & (columns.kind == VIEW))
         category = columns.texts("category").hashes if "category" in self._lineup.fields else None
         return Source(
@@ -142,3 +146,8 @@ class Engine:
             limit,
             arm,
         )
+
+
+def _filled(numbers: pa.Array, for_null: pa.Scalar) -> Array:
+    filled: Array = (numbers.fill_null(for_null) if numbers.null_count else numbers).to_numpy()
+    return filled

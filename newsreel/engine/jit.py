@@ -29,7 +29,7 @@ def _cache_folder() -> Path | None:
     package = Path(__file__).parent.parent
     sources = (
         path.read_bytes()
-        for name in ("engine", "recommenders")
+        for name in ("engine", "evaluation", "recommenders")
         for path in sorted(package.glob(f"{name}/**/*.py"))
     )
     digest = hashlib.sha256(b"".join(source for source in sources if b"newsreel.engine.jit" in source))

@@ -1,5 +1,6 @@
 """Gives ids dense numbers from 1, in order of first mention. 0 stands for the empty id."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from newsreel.engine.texts import Texts
 
 _LOW = 0xFFFFFFFF
 _LOOK_AHEAD = 12
+_FITS_THE_CACHE = 4096
+_NO_NOTES = np.zeros(0, np.int32)
 
 
 class Names(NamedTuple):
@@ -25,7 +28,7 @@ class Names(NamedTuple):
     @property
     def size(self) -> int:
         """The length of an array indexed by these numbers."""
-        return int(self.latest[0]) + 1
+        return int(self.latest.item()) + 1
 
     def to_arrow(self) -> pa.Array:
         """The ids by number, without a copy."""
@@ -33,8 +36,10 @@ class Names(NamedTuple):
             self.size, pa.py_buffer(self.offsets), pa.py_buffer(self.data)
         )
 
-    def name(self, number: int) -> str:
-        return self.data[self.offsets[number] : self.offsets[number + 1]].tobytes().decode()
+    def namer(self) -> Callable[[int], str]:
+        """A function from a number to its id, which for a few ids is far quicker than Arrow."""
+        offsets, data = self.offsets.data, self.data.data
+        return lambda number: str(data[offsets[number] : offsets[number + 1]], "utf-8")
 
     def trimmed(self) -> "Names":
         return self._replace(offsets=self.offsets[: self.size + 1], data=self.data[: self.offsets[self.size]])
@@ -53,19 +58,19 @@ def new_names() -> Names:
 def number_ids(names: Names, columns: tuple[Texts, ...], picks: Array) -> tuple[Names, Array]:
     """Number the ids in the picked rows, row by row. Gives the names, perhaps grown, and a row per column."""
     numbers = np.empty((len(columns), len(picks)), np.int32)
-    # A dictionary's entry is looked up once. A column whose entries are all different needs no note.
-    entries = [len(texts.offsets) - 1 for texts in columns]
-    first, second = (
-        np.zeros(size if size < len(picks) else 0, np.int32) for size in (entries[0], entries[-1])
-    )
+    first, second = _column(columns[0], len(picks)), _column(columns[-1], len(picks))
     done = 0
     while True:
-        done, bytes_wanted = _number(
-            names, _Column(columns[0], first), _Column(columns[-1], second), picks, numbers, done
-        )
+        done, bytes_wanted = _number(names, first, second, picks, numbers, done)
         if done == len(picks):
             return names, numbers
         names = _with_room(names, bytes_wanted)
+
+
+def _column(texts: Texts, rows: int) -> _Column:
+    """A dictionary's entry is looked up once. A column whose entries are all different needs no note."""
+    entries = len(texts.offsets) - 1
+    return _Column(texts, np.zeros(entries, np.int32) if entries < rows else _NO_NOTES)
 
 
 def _with_room(names: Names, bytes_wanted: int) -> Names:
@@ -135,8 +140,9 @@ def _number_one(names: Names, texts: Texts, row: int) -> Any:
 def _number(
     names: Names, first: _Column, second: _Column, picks: Array, numbers: Array, start: int
 ) -> tuple[int, int]:
+    is_large = not 0 < len(first.known) < _FITS_THE_CACHE
     for index in range(start, len(picks)):
-        if not len(first.known) and index + _LOOK_AHEAD < len(picks):
+        if is_large and index + _LOOK_AHEAD < len(picks):
             prefetch(names.slots, _tag(first.texts, picks[index + _LOOK_AHEAD]) & len(names.slots) - 1)
         for column in range(len(numbers)):
             texts, known = second if column else first

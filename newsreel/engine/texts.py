@@ -1,6 +1,6 @@
 """An Arrow text column in the form that kernels read."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -30,41 +30,44 @@ def frozen(array: Array) -> Array:
     return view
 
 
-def _view(buffer: Any, dtype: type) -> Array:
-    size = np.dtype(dtype).itemsize
-    return frozen(np.frombuffer(buffer or b"", dtype, count=buffer.size // size if buffer else 0))
+_NO_BYTES = frozen(np.zeros(0, np.uint8))
+_ONE_EMPTY_ENTRY = frozen(np.zeros(2, np.int32))
 
 
-def read_texts(batch: pa.RecordBatch, name: str) -> Texts:
-    rows = batch.num_rows
-    if name not in batch.schema.names or not rows:
-        nothing = frozen(np.zeros(rows, np.int32))
-        return Texts(np.zeros(rows, np.uint64), nothing, frozen(np.zeros(2, np.int32)), _view(None, np.uint8))
-    column = batch.column(name)
-    if not pa.types.is_dictionary(column.type) or len(column.dictionary) > 2 * rows:
+def _bytes(buffer: pa.Buffer | None) -> Array:
+    return np.frombuffer(memoryview(buffer).toreadonly(), np.uint8) if buffer else _NO_BYTES
+
+
+def _integers(buffer: pa.Buffer, first: int, count: int) -> Array:
+    return np.frombuffer(memoryview(buffer).toreadonly(), np.int32, count, 4 * first)
+
+
+def read_texts(column: pa.Array | None, rows: int) -> Texts:
+    """None stands for a column without a value."""
+    if column is None:
+        return Texts(np.zeros(rows, np.uint64), frozen(np.zeros(rows, np.int32)), _ONE_EMPTY_ENTRY, _NO_BYTES)
+    if not isinstance(column, pa.DictionaryArray) or len(column.dictionary) > 2 * rows:
         return _plain(column)
-    if not len(column.dictionary):
-        return _plain(pa.nulls(rows, pa.string()))
     values = _plain(column.dictionary)
     indices = column.indices if column.type.index_type == pa.int32() else column.indices.cast(pa.int32())
     valid, entries = indices.buffers()
-    entries = _view(entries, np.int32)[indices.offset : indices.offset + rows]
+    entries = _integers(entries, indices.offset, rows)
     hashes = np.empty(rows, np.uint64)
-    _look_up_hashes(values.hashes, entries, _view(valid, np.uint8), indices.offset, hashes)
+    _look_up_hashes(values.hashes, entries, _bytes(valid), indices.offset, hashes)
     return Texts(hashes, entries, values.offsets, values.data)
 
 
 def _plain(column: pa.Array) -> Texts:
-    if column.type != pa.string():
+    if not isinstance(column, pa.StringArray):
         column = column.cast(pa.string())
     valid, offsets, data = column.buffers()
     texts = Texts(
         np.empty(len(column), np.uint64),
         frozen(np.arange(len(column), dtype=np.int32)),
-        _view(offsets, np.int32)[column.offset : column.offset + len(column) + 1],
-        _view(data, np.uint8),
+        _integers(offsets, column.offset, len(column) + 1),
+        _bytes(data),
     )
-    _hash_texts(texts, _view(valid, np.uint8), column.offset)
+    _hash_texts(texts, _bytes(valid), column.offset)
     return texts
 
 

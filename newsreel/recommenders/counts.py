@@ -174,9 +174,9 @@ class CountModel(Model[Counts]):
         state = self.state
         if state.from_views and len(state.counted) < stretch.touches:
             state = state._replace(counted=grown(state.counted, stretch.touches))
-        if state.within == Within.CATEGORY:
+        if state.within == Within.CATEGORY and len(state.categories) < stretch.articles.size:
             state = state._replace(categories=grown(state.categories, stretch.articles.size))
-        elif state.within == Within.GEO:
+        if state.within == Within.GEO and len(state.groups.rows) < stretch.geos:
             state = state._replace(groups=state.groups.with_rows(stretch.geos))
         self.state = state
 

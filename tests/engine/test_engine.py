@@ -17,7 +17,7 @@ EIGHT = Settings(recommenders=THE_EIGHT, save_lists=True)
 
 def test_ids_are_text_and_equal_hashes_do_not_merge_them():
     ids = ["7", "007", "7.0", "37002485394733859", "37002485394733860", "ä", "a\0", "a", "", None, "007"]
-    texts = read_texts(pa.record_batch({"id": ids}), "id")
+    texts = read_texts(pa.array(ids), len(ids))
     for hashes in (texts.hashes, (texts.hashes > 0).astype(np.uint64)):
         names, (numbers,) = number_ids(new_names(), (texts._replace(hashes=hashes),), np.arange(len(ids)))
         assert numbers.tolist() == [1, 2, 3, 4, 5, 6, 7, 8, 0, 0, 2]
