@@ -1,4 +1,4 @@
-"""What the two agents share: reading each offset once, working off the event loop, and checkpoints."""
+"""What the two agents share: reading each offset once, where their work runs, and checkpoints."""
 
 import asyncio
 import logging
@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Final, TypeVar
 
 from faust.types import Message, StreamT
@@ -19,8 +20,10 @@ from newsreel_broker.frames import Unpacker
 
 # Reading a topic pauses above this, so that a backlog, or a topic far ahead of the others, stays on Kafka.
 _MAX_HELD_BYTES: Final = 32 << 20
-# Live windows are a millisecond apart. Replies go out at once, but answers and scores only this often.
-_LIVE_FLUSH_SECONDS: Final = 0.1
+# Up to this, a live window takes less time on the event loop than on its way to a thread and back.
+_BRIEF_BYTES: Final = 64 << 10
+# After brief work, replies go out at once, but answers and scores only this often.
+_LIVE_FLUSH_SECONDS: Final = 0.25
 # However large the state, checkpoints take no more than about this share of the time.
 _CHECKPOINT_SHARE: Final = 0.1
 
@@ -171,10 +174,12 @@ class Agent:
 
     async def _step(self, holding: Holding) -> None:
         stage, now = holding.stage, time.monotonic()
-        job = stage.take()
-        if job or (stage.has_news and now >= holding.flush_at):
-            await self._on_thread(self._run, holding, job)
+        is_small = self._context.run.live and sum(stage.inbox.held_bytes.values()) < _BRIEF_BYTES
+        if job := stage.take():
+            await self._run(job, here=is_small and not stage.may_wait)
             self._wake.set()
+        if stage.has_news and (not is_small or now >= holding.flush_at):
+            await self._run(partial(self._flush, holding), here=is_small)
         for topic in [one for one in holding.paused if stage.inbox.held_bytes[one] < _MAX_HELD_BYTES // 2]:
             holding.paused.remove(topic)
             if not self._app.rebalancing:
@@ -183,17 +188,17 @@ class Agent:
         if now >= holding.save_at and holding.saving is None:
             await self._start_checkpoint(holding)
 
-    def _run(self, holding: Holding, job: Callable[[], None] | None) -> None:
-        if job:
+    async def _run(self, job: Callable[[], None], *, here: bool) -> None:
+        if here:
             job()
-        if time.monotonic() >= holding.flush_at:
-            self._flush(holding)
+        else:
+            await self._on_thread(job)
 
     def _flush(self, holding: Holding) -> None:
         if holding.stage.has_news:
             holding.stage.has_news = False
             holding.stage.flush()
-            holding.flush_at = time.monotonic() + (_LIVE_FLUSH_SECONDS if self._context.run.live else 0)
+            holding.flush_at = time.monotonic() + _LIVE_FLUSH_SECONDS
 
     async def _start_checkpoint(self, holding: Holding) -> None:
         bookmark = holding.stage.inbox.bookmark()

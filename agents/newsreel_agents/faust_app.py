@@ -14,6 +14,8 @@ from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 from faust.types.auth import CredentialsT
+from mode.threads import ServiceThread
+from mode.utils.futures import maybe_async
 
 from newsreel_broker.cluster import Cluster
 from newsreel_broker.reader import fetch_wait_ms
@@ -33,7 +35,30 @@ class Share(NamedTuple):
     workers: int
 
 
+class _TaskForThread:
+    """Stands where Faust would start a thread."""
+
+    def __init__(self, service: ServiceThread) -> None:
+        self._service = service
+
+    def start(self) -> None:
+        self._task = asyncio.create_task(self._service._serve())
+
+    def stop(self) -> None:
+        self._task.cancel()
+
+
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    """It shares the agents' event loop: on a thread, it would fight the engine for the GIL at each window."""
+
+    Worker = cast(Any, _TaskForThread)
+
+    async def call_thread(self, fun: Callable[..., Awaitable[Any]], *args: Any, **kwargs: Any) -> Any:
+        return await maybe_async(fun(*args, **kwargs))
+
+    async def _gather_remaining_tasks(self) -> None:
+        """After a crash, this would cancel every task on the loop."""
+
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Any:
         consumer = super()._create_consumer(loop)
         # Faust fixes this at 1,500 ms, which on the embedded broker is added to every round trip.
@@ -43,7 +68,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
 
 class _Consumer(driver.Consumer):
     def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
-        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+        return _ConsumerThread(self, loop=self.loop, thread_loop=self.loop, beacon=self.beacon)
 
     async def perform_seek(self) -> None:
         """Faust would go to the committed offsets. Only the agents' state knows what it has seen."""
@@ -155,21 +180,15 @@ class RunApp(faust.App):
 
     async def commit_offsets(self, offsets: Offsets) -> None:
         """For the tools that watch a group's lag. Faust's own commit stops the app when it fails."""
-        thread = self._aiokafka_thread
         wanted = {TopicPartition(*key): offset for key, offset in offsets.items()}
-
-        async def commit() -> None:
-            await asyncio.wait_for(thread._ensure_consumer().commit(wanted), 2)
-
         with suppress(KafkaError, TimeoutError):
-            await thread.call_thread(commit)
+            await asyncio.wait_for(self._aiokafka_thread._ensure_consumer().commit(wanted), 2)
 
     async def leave_group(self) -> None:
         """Stopping the whole app takes seconds, and the process is about to end."""
-        thread = self._aiokafka_thread
-        if thread._consumer is not None:
+        if (consumer := self._aiokafka_thread._consumer) is not None:
             with suppress(KafkaError):
-                await thread.call_thread(thread._consumer._coordinator.close)
+                await consumer._coordinator.close()
 
     @property
     def _aiokafka_thread(self) -> driver.AIOKafkaConsumerThread:

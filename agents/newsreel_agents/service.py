@@ -1,8 +1,9 @@
 """Running a worker in this process."""
 
-import asyncio
 import logging
 import sys
+
+import uvloop
 
 from newsreel_agents.faust_app import RunApp
 from newsreel_agents.worker import Worker, WorkerOptions
@@ -21,7 +22,7 @@ def run_worker(
 ) -> None:
     """Return on SIGTERM or SIGINT, or when the run that `control` follows has finished.
 
-    Faust's threads are left running, so the caller ends the process with `os._exit`.
+    Faust's tasks are left running, so the caller ends the process with `os._exit`.
     """
     # These report every retry of every request. What they cannot recover from is raised.
     for name in ("faust", "mode", "aiokafka", "asyncio", RunApp.__module__):
@@ -32,4 +33,4 @@ def run_worker(
     async def serve() -> None:
         await Worker(cluster, run, options, scores).serve(control)
 
-    asyncio.new_event_loop().run_until_complete(serve())
+    uvloop.new_event_loop().run_until_complete(serve())

@@ -42,11 +42,13 @@ class Context:
 
 
 class Stage(ABC):
-    """`take` is called on the event loop, like all that touches the inbox. The rest runs on one thread."""
+    """`take` is called on the event loop, like all that touches the inbox. No two calls overlap."""
 
     inbox: Inbox
     accepts: tuple[type, ...]
     restorable = True
+    # Whether even a little work can take any time, as a plug-in's can.
+    may_wait = False
 
     def __init__(self, context: Context, partition: int) -> None:
         self.context = context
