@@ -60,9 +60,9 @@ def live_chances(
                 asked[position] = visit, rows[-1]["arm"]
         batch = pa.RecordBatch.from_pylist(rows, SCHEMA.append(pa.field(POSITION, pa.int64())))
         clicks, landings = [], []
-        for reply in engine.process(batch).replies.to_pylist():
-            visit, arm = asked[reply[POSITION]]
-            chance, landing = crowd.react(visit, reply["items"])
+        for position, items in engine.process(batch).replies.items():
+            visit, arm = asked[position]
+            chance, landing = crowd.react(visit, items)
             chances[arm].append(chance)
             if landing:
                 clicked = {"kind": "click", "clicked": landing.event["item"], "arm": arm}

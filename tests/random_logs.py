@@ -94,7 +94,7 @@ def run_engine(events, settings, size=10**9, restart=False, dictionaries=False, 
     for start, stop in pairwise([*range(0, len(events), size), len(events)]):
         output = engine.process(batch[start:stop])
         lists |= {(row["position"], row["recommender"]): row["items"] for row in output.lists.to_pylist()}
-        replies |= {row["position"]: row["items"] for row in output.replies.to_pylist()}
+        replies |= output.replies
         evaluator.add(output.answers)
         board.update(evaluator.take_changed())
         if restart:

@@ -107,8 +107,7 @@ def assert_replays_to_the_served_lists(out, settings):
     with open_log([out / "record"], LogOptions()) as log:
         for batch in log.batches():
             positions = pa.arange(start, start := start + batch.num_rows)
-            replies = engine.process(batch.append_column("position", positions)).replies.to_pydict()
-            answers |= zip(replies["position"], replies["items"], strict=True)
+            answers |= engine.process(batch.append_column("position", positions)).replies
     events, asked, compared = recorded(out), {}, 0
     for position, event in enumerate(events):
         reader = event["publisher"], event.get("user"), event.get("arm")

@@ -10,7 +10,7 @@ from newsreel.live.tally import Tally
 from newsreel_agents.inbox import Bookmark, Inbox
 from newsreel_agents.stage import Context, Model, Stage
 from newsreel_broker.batches import decode_batch
-from newsreel_broker.frames import MAX_PAYLOAD, Frame, compress
+from newsreel_broker.frames import Frame, encode_values
 from newsreel_broker.messages import Rows, Scored, Totals, Traffic
 from newsreel_broker.runs import ANSWERS, SCORES
 from newsreel_metrics.scores import ScoreMetrics
@@ -72,11 +72,7 @@ class EvaluatorStage(Stage):
         self.has_news = True
 
     def _send_totals(self, totals: Sequence[msgspec.Struct], *, live: bool) -> None:
-        payload = compress(msgspec.msgpack.encode(totals))
-        if len(payload) > MAX_PAYLOAD and (half := len(totals) // 2):
-            self._send_totals(totals[:half], live=live)
-            self._send_totals(totals[half:], live=live)
-        elif totals:
+        for payload in encode_values(totals):
             self.send(
                 self.context.run.topic(SCORES), Totals(self.context.group, self._version, live), payload
             )

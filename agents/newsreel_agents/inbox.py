@@ -55,7 +55,7 @@ class Inbox:
 @dataclass(frozen=True, slots=True)
 class Window:
     id: WindowId
-    # The parts of the Arrow bytes, for each kind of event that the window has.
+    # The parts of the Arrow bytes, by kind of event.
     payloads: list[list[memoryview]]
 
 
@@ -126,7 +126,7 @@ class WindowInbox(Inbox):
         counts = dict(zip(self._queues, parts, strict=True))
         if any(len(self._queues[topic]) < count for topic, count in counts.items()):
             return None
-        payloads = [[self._pop(topic).payload for _ in range(n)] for topic, n in counts.items() if n]
+        payloads = [[self._pop(topic).payload for _ in range(n)] for topic, n in counts.items()]
         window = Window(self._wanted, payloads)
         self._wanted = (self._wanted[0], self._wanted[1] + 1)
         return window

@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from newsreel.engine import Engine
-from newsreel.events import POSITION
+from newsreel.events import CLICK, POSITION, SERVED
 from newsreel.live.tally import traffic_rows
 from newsreel_agents.inbox import Bookmark, Window, WindowInbox
 from newsreel_agents.stage import Context, Model, Stage
 from newsreel_broker.batches import decode_batch, encode_slices, join_batches
-from newsreel_broker.messages import Events, Gap, Reached, Rows, Traffic
+from newsreel_broker.frames import encode_values
+from newsreel_broker.messages import LIVE_POSITIONS, Events, Gap, Reached, Replies, Rows, Traffic
 from newsreel_broker.runs import ANSWERS, LISTS, REPLIES, SCORES
 
 
@@ -26,6 +27,12 @@ def in_order(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
     return events.take(order[np.diff(positions[order], prepend=-1) > 0])
 
 
+def _decode(window: Window) -> dict[int, pa.RecordBatch]:
+    """A batch for each kind of event that the window has."""
+    whole = (parts[0] if len(parts) == 1 else b"".join(parts) for parts in window.payloads)
+    return {kind: decode_batch(payload) for kind, payload in enumerate(whole) if len(payload)}
+
+
 class RecommenderStage(Stage):
     accepts = (Events,)
     inbox: WindowInbox
@@ -35,6 +42,7 @@ class RecommenderStage(Stage):
         self.inbox = WindowInbox(context.run.event_topics, bookmark)
         self.engine = engine
         self.restorable = engine.restorable
+        self.may_wait = engine.has_plugins
         self._answers: list[pa.RecordBatch] = []
         self._traffic: list[pa.RecordBatch] = []
 
@@ -53,7 +61,7 @@ class RecommenderStage(Stage):
     def flush(self) -> None:
         topic = self.context.run.topic(ANSWERS, self.context.group)
         if self._traffic:
-            for payload in encode_slices(join_batches(self._traffic)):
+            for payload in encode_slices(traffic_rows(in_order(self._traffic))):
                 self.send(topic, Traffic(), payload)
         self._send_rows(topic, join_batches(self._answers) if self._answers else None)
         self._answers, self._traffic = [], []
@@ -62,10 +70,13 @@ class RecommenderStage(Stage):
         batches: list[pa.RecordBatch] = []
         count = self.reached.events
         for window in windows:
-            whole = (parts[0] if len(parts) == 1 else b"".join(parts) for parts in window.payloads)
-            decoded = [decode_batch(payload) for payload in whole if len(payload)]
-            count = sum(batch.num_rows for batch in decoded) + (count if window.id[1] else 0)
-            batches += decoded
+            by_kind = _decode(window)
+            count = sum(map(len, by_kind.values())) + (count if window.id[1] else 0)
+            batches += [batch for kind, batch in by_kind.items() if kind != SERVED]
+            if self.context.tallies_traffic:
+                counted = (batch for kind, batch in by_kind.items() if kind in (CLICK, SERVED))
+                # The clicks of a log that was only learned have no such column.
+                self._traffic += [batch for batch in counted if "list_id" in batch.schema.names]
         events = in_order(batches) if batches else None
         last = -1 if events is None else events[POSITION][-1].as_py()
         self.reached = Reached(windows[-1].id, max(last, self.reached.position), count)
@@ -77,12 +88,13 @@ class RecommenderStage(Stage):
     def _answer(self, events: pa.RecordBatch) -> pa.RecordBatch | None:
         run = self.context.run
         output = self.engine.process(events)
-        if run.live and output.replies.num_rows:
-            self._send_rows(run.topic(REPLIES), output.replies)
-        if output.answers.num_rows:
-            self._answers.append(output.answers)
-        if self.context.tallies_traffic and (traffic := traffic_rows(events)) is not None:
-            self._traffic.append(traffic)
+        # Live, offline scores would pile up day after day. `evaluate` gives them from the record.
+        if not run.live:
+            self._answers += [output.answers] if output.answers.num_rows else []
+        # Nobody waits for the requests of a record that is learned again.
+        elif self.reached.position >= LIVE_POSITIONS:
+            for payload in encode_values(list(output.replies.items())):
+                self.send(run.topic(REPLIES), Replies(), payload)
         return output.lists
 
     def _send_rows(self, topic: str, rows: pa.RecordBatch | None) -> None:

@@ -49,7 +49,7 @@ class Cluster:
         self.address = address
         self.config_file = config_file
         self.security = read_security(config_file) if config_file else Security()
-        self._embedded = embedded
+        self.own_broker = embedded
         self._last_error: KafkaError | None = None
         config = self.client_config()
         config["error_cb"] = self._note_error
@@ -58,7 +58,7 @@ class Cluster:
 
     @property
     def embedded(self) -> bool:
-        return self._embedded is not None
+        return self.own_broker is not None
 
     def client_config(self) -> dict[str, Any]:
         return {
@@ -99,9 +99,9 @@ class Cluster:
     def create_topics(self, configs: Mapping[str, dict[str, str]], partitions: int) -> None:
         """Create those that are missing, and wait until all can be used."""
         missing = configs.keys() - self.topics().keys()
-        if self._embedded:
+        if self.own_broker:
             for name in missing:
-                self._embedded.create_topic(name, partitions)
+                self.own_broker.create_topic(name, partitions)
         elif missing:
             wanted = [NewTopic(name, partitions, config=configs[name]) for name in missing]
             for name, created in self._admin.create_topics(wanted, request_timeout=REQUEST_SECONDS).items():

@@ -5,8 +5,9 @@ Nothing in a frame is ever unpickled or imported.
 
 import logging
 import struct
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, TypeVar
 
 import msgspec
 import pyarrow as pa
@@ -25,6 +26,7 @@ _PREFIX: Final = struct.Struct(f"<{len(_MAGIC)}sBQII")
 _HEADERS: Final = msgspec.msgpack.Decoder(Header)
 
 logger = logging.getLogger(__name__)
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +86,20 @@ def place(topic: str, partition: int, offset: int) -> str:
 def cut_bytes(data: bytes | memoryview) -> list[memoryview]:
     view = memoryview(data)
     return [view[start : start + MAX_PAYLOAD] for start in range(0, len(view), MAX_PAYLOAD)]
+
+
+def encode_values(values: Sequence[object]) -> Iterator[bytes]:
+    """As payloads that each fit a frame and can be read alone."""
+    payload = compress(msgspec.msgpack.encode(values))
+    if len(payload) > MAX_PAYLOAD and (half := len(values) // 2):
+        yield from encode_values(values[:half])
+        yield from encode_values(values[half:])
+    elif values:
+        yield payload
+
+
+def decode_values(payload: memoryview, kind: type[Value]) -> list[Value]:
+    return msgspec.msgpack.decode(decompress(payload), type=list[kind])  # type: ignore[valid-type]
 
 
 def compress(data: bytes | bytearray) -> bytes:

@@ -1,11 +1,15 @@
 """The headers that frames carry. The comment on each names its topics and its payload."""
 
+from typing import Final
+
 import msgspec
 
 from newsreel_broker.runs import Run
 
 # An epoch, and a window's number in it. Windows of one partition are ordered by this.
 WindowId = tuple[int, int]
+# Each epoch numbers its live events from its own multiple of this. Lower positions come from a record.
+LIVE_POSITIONS: Final = 1 << 40
 
 
 class Reached(msgspec.Struct, frozen=True, array_like=True, order=True):
@@ -44,12 +48,16 @@ class Events(Message, frozen=True):
 
 
 class Rows(Message, frozen=True):
-    """Answers, lists and replies: an Arrow batch, or nothing, that came of the windows up to this one."""
+    """Answers and lists: an Arrow batch, or nothing, that came of the windows up to this one."""
 
     reached: Reached
     part: int = 0
     # Whether this frame completes the window's output.
     final: bool = True
+
+
+class Replies(Message, frozen=True):
+    """Replies: pairs of a live request's position and its list."""
 
 
 class Traffic(Message, frozen=True):
@@ -107,4 +115,18 @@ class Failure(Message, frozen=True):
     cause: str
 
 
-Header = Run | Claim | Finished | Events | Rows | Traffic | Totals | Scored | Gap | Alive | Tick | Failure
+Header = (
+    Run
+    | Claim
+    | Finished
+    | Events
+    | Rows
+    | Replies
+    | Traffic
+    | Totals
+    | Scored
+    | Gap
+    | Alive
+    | Tick
+    | Failure
+)

@@ -27,7 +27,6 @@ ANSWER_FACTS: dict[str, type] = {
     "scored": np.int8,
     "unreachable": np.int8,
 }
-REPLIES = pa.schema([("position", pa.int64()), ("items", pa.list_(pa.string()))])
 LISTS = pa.schema(
     [
         ("position", pa.int64()),
@@ -92,26 +91,27 @@ class Output:
         )
 
     @cached_property
-    def replies(self) -> pa.RecordBatch:
-        """A row per live request to one of the run's recommenders."""
-        batches = [
-            pa.record_batch(
-                [
-                    pa.array(part.positions[part.stretch.picks[part.requests]]),
-                    _named(part.stretch, part.sheet.replies, part.sheet.unknown_in_replies),
-                ],
-                schema=REPLIES,
-            )
-            for part in self._with_requests
-        ]
-        return _joined(batches, REPLIES)
+    def replies(self) -> dict[int, list[str]]:
+        """The list for each live request to one of the run's recommenders, by its position."""
+        replies = {}
+        for part in self._with_requests:
+            name, unknown = part.stretch.articles.namer(), part.sheet.unknown_in_replies
+            positions = part.positions[part.stretch.picks[part.requests]].tolist()
+            for request, articles in enumerate(part.sheet.replies.tolist()):
+                replies[positions[request]] = [
+                    unknown[request, place] if article == UNKNOWN else name(article)
+                    for place, article in enumerate(articles)
+                    if article
+                ]
+        return replies
 
     @cached_property
     def lists(self) -> pa.RecordBatch | None:
         """A row per click and recommender with the articles' ids, in order, if the run saves its lists."""
         if not self._settings.save_lists:
             return None
-        return _joined([self._listed(part) for part in self._with_clicks], LISTS).sort_by("position")
+        batches = [pa.RecordBatch.from_pylist([], LISTS), *map(self._listed, self._with_clicks)]
+        return pa.concat_batches(batches).sort_by("position")
 
     def _facts(self, part: Answered) -> dict[str, Any]:
         rows, indices = part.stretch.rows, part.clicks["index"]
@@ -144,12 +144,6 @@ class Output:
             "scored": np.repeat(facts["scored"], len(labels)),
         }
         return pa.record_batch(columns).cast(LISTS)
-
-
-def _joined(batches: list[pa.RecordBatch], schema: pa.Schema) -> pa.RecordBatch:
-    if len(batches) == 1:
-        return batches[0]
-    return pa.concat_batches(batches) if batches else pa.RecordBatch.from_pylist([], schema)
 
 
 def _named(stretch: Stretch, lists: Array, unknown: Mapping[tuple[int, ...], str]) -> pa.Array:

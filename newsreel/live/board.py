@@ -37,15 +37,6 @@ COLUMNS: Final = pa.schema(
 )
 
 
-def _later(known: LiveTotals | None, come: LiveTotals) -> LiveTotals:
-    """Totals only grow, so a frame that is delivered again cannot undo those that followed it."""
-
-    def size(total: LiveTotals) -> int:
-        return sum(total.counts) + total.uncredited_clicks + sum(total.errors.values())
-
-    return come if known is None or size(come) >= size(known) else known
-
-
 class LiveBoard:
     def __init__(self, arms: Sequence[str]) -> None:
         self._labels = tallied_labels([label for label in arms if label != CONTROL])
@@ -56,11 +47,11 @@ class LiveBoard:
     def update(self, totals: Iterable[LiveTotals]) -> None:
         for total in totals:
             if total.hour == WHOLE_TEST:
-                self._whole[total.publisher] = _later(self._whole.get(total.publisher), total)
+                self._whole[total.publisher] = total
                 continue
             hours = self._hours.setdefault(total.publisher, {})
             is_new = total.hour not in hours
-            hours[total.hour] = _later(hours.get(total.hour), total)
+            hours[total.hour] = total
             if is_new:
                 drop_old_hours(hours)
 

@@ -1,18 +1,14 @@
 """The record of a live test: a folder that `evaluate` reads as a log, and that a restart resumes from.
 
-Events are appended to a journal of JSON Lines before they are published. A journal is sealed as Parquet once
+Events are appended to a journal before they are published. A journal is sealed as Parquet once
 the broker has all of it, so whatever a killed gateway may have left unpublished is in the journals.
 """
 
 import fcntl
-import mmap
-import os
-import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import BinaryIO, Final
+from typing import Final
 
 import msgspec
 import pyarrow as pa
@@ -22,18 +18,15 @@ import pyarrow.dataset as ds
 from newsreel.errors import InputError, NewsreelError
 from newsreel.files import whole_file
 from newsreel.live.arms import Arm
-from newsreel.live.event import WIRE_SCHEMA, LiveEvent, to_batch
+from newsreel.live.event import WIRE_SCHEMA, LiveEvent
+from newsreel.live.journal import Converted, Journal, convert, cut_torn_line
 from newsreel.live.setup import Setup
 from newsreel.logs import write_parquet
-from newsreel.logs.batches import in_batches
-from newsreel.logs.imported import header_line, kind_codes
+from newsreel.logs.imported import kind_codes
 from newsreel.settings import Settings
 
 FORMAT_VERSION: Final = 1
-_JOURNAL_BYTES: Final = 64 << 20
-_JOURNAL_MS: Final = 3_600_000
 _BATCH_ROWS: Final = 32_768
-_BYTES_AT_ONCE: Final = 64 << 10
 # These sort before all journals: the articles of the days that were dropped, and the log of --warm.
 _CATALOGUE: Final = "000000-articles.parquet"
 _WARM: Final = "000001-warm.parquet"
@@ -74,9 +67,7 @@ class Record:
     def __init__(self, folder: Path, setup: Setup) -> None:
         self.folder = folder
         self._timezone = setup.timezone
-        self._journal: BinaryIO | None = None
-        self._journal_started = 0
-        self._encoder = msgspec.json.Encoder()
+        self._journal: Journal | None = None
         folder.mkdir(parents=True, exist_ok=True)
         self._lock = (folder / "_lock").open("wb")
         try:
@@ -102,34 +93,22 @@ class Record:
         write_parquet(batches, self.folder / _WARM, self._timezone)
 
     def append(self, events: Sequence[LiveEvent]) -> None:
-        """Once this returns, the events outlast a kill of the process."""
-        if self._journal is None:
-            self._number, self._journal_started = max(self._number, 1) + 1, events[0].time
-            started = datetime.fromtimestamp(events[0].time / 1000, UTC)
-            self._journal = (self.folder / f"{self._number:06}-{started:%Y%m%dT%H%M%SZ}.jsonl").open("xb")
-            self._journal.write(header_line(self._timezone))
-        journal, whole = self._journal, self._journal.tell()
+        if (journal := self._journal) is None:
+            self._number, started = max(self._number, 1) + 1, events[0].time
+            name = f"{self._number:06}-{datetime.fromtimestamp(started / 1000, UTC):%Y%m%dT%H%M%SZ}.jsonl"
+            journal = self._journal = Journal(self.folder / name, self._timezone, started)
         try:
-            journal.write(self._encoder.encode_lines(events))
-            journal.flush()
-        except OSError as error:
-            # The events are refused, so none of them may turn up at the next start.
+            journal.append(events)
+        except NewsreelError:
             self._journal = None
-            with suppress(OSError):
-                journal.close()
-            os.truncate(journal.name, min(whole, Path(journal.name).stat().st_size))
-            raise NewsreelError(f"cannot write to the record {journal.name}: {error.strerror}") from error
+            raise
 
     def sync(self) -> None:
-        """Make what was appended outlast a loss of power too."""
         if journal := self._journal:
-            os.fsync(journal.fileno())
+            journal.sync()
 
     def is_due(self, now: int) -> bool:
-        """Whether the open journal is old or large enough to be sealed."""
-        return self._journal is not None and (
-            now - self._journal_started > _JOURNAL_MS or self._journal.tell() > _JOURNAL_BYTES
-        )
+        return self._journal is not None and self._journal.is_due(now)
 
     def close_journal(self) -> list[Path]:
         """Return the journals that will not grow any more."""
@@ -141,18 +120,15 @@ class Record:
     def journals(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9]*.jsonl"))
 
-    def read_journal(self, journal: Path) -> Iterator[pa.RecordBatch]:
-        """The events with the positions under which they were published."""
-        return in_batches((pa.table(to_batch(events)) for events in _read_lines(journal)), _BATCH_ROWS)
-
     def seal(self, journals: Iterable[Path]) -> None:
         for journal in journals:
-            # It stays hidden until the journal has gone, so that no reader ever meets an event twice.
-            ready = journal.with_name(f".{journal.stem}{_READY}")
-            write_parquet(self._note_origins(_read_lines(journal)), ready, self._timezone)
-            with ready.open("rb") as file:
-                os.fsync(file.fileno())
-            self._unveil(ready)
+            self.replace_journal(journal, convert(journal, self._timezone))
+
+    def replace_journal(self, journal: Path, converted: Converted) -> None:
+        self.state.source_offsets |= converted.source_offsets
+        self.save_state()
+        # It stays hidden until the journal has gone, so that no reader ever meets an event twice.
+        self._unveil(converted.path.replace(journal.with_name(f".{journal.stem}{_READY}")))
 
     def read(
         self, columns: Sequence[str] | None = None, where: pc.Expression | None = None
@@ -178,15 +154,6 @@ class Record:
     def close(self) -> None:
         self._lock.close()
         self.close_journal()
-
-    def _note_origins(self, pieces: Iterable[list[LiveEvent]]) -> Iterator[pa.RecordBatch]:
-        for events in pieces:
-            origins = (event.origin for event in events if event.origin)
-            self.state.source_offsets |= {partition: offset + 1 for partition, offset in origins}
-            yield to_batch(events)
-            # Leaves the interpreter to the requests for a moment.
-            time.sleep(0.0005)
-        self.save_state()
 
     def _sealed(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9]*.parquet"))
@@ -228,35 +195,12 @@ class Record:
         for unfinished in self.folder.glob(".[0-9]*.*.*"):
             unfinished.unlink()
         for journal in self.journals():
-            _cut_torn_line(journal)
+            cut_torn_line(journal)
 
     def _unveil(self, ready: Path) -> None:
         name = ready.stem.removeprefix(".")
         (self.folder / f"{name}.jsonl").unlink(missing_ok=True)
         ready.replace(self.folder / f"{name}.parquet")
-
-
-def _cut_torn_line(journal: Path) -> None:
-    """A kill can cut a write short. Its events were neither published nor acknowledged."""
-    header_end = end = 0
-    if journal.stat().st_size:
-        with journal.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
-            header_end, end = content.find(b"\n") + 1, content.rfind(b"\n") + 1
-    if end > header_end:
-        os.truncate(journal, end)
-    else:
-        journal.unlink()
-
-
-def _read_lines(journal: Path) -> Iterator[list[LiveEvent]]:
-    decode = msgspec.json.Decoder(LiveEvent).decode
-    with journal.open("rb") as file:
-        file.readline()
-        try:
-            while lines := file.readlines(_BYTES_AT_ONCE):
-                yield list(map(decode, lines))
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise InputError(f"{journal} is not as newsreel wrote it: {error}") from error
 
 
 def _read_sealed(

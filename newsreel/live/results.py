@@ -1,9 +1,5 @@
 """Writes a live test's live.csv, run.json and report.html."""
 
-import os
-import subprocess
-import sys
-import tempfile
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -47,22 +43,3 @@ def write_results(folder: Path, snapshot: Snapshot) -> None:
     write_csv(board.table(), folder / "live.csv")
     write_run(folder, msgspec.to_builtins(facts))
     write_report(folder)
-
-
-def write_results_aside(folder: Path, snapshot: Snapshot) -> subprocess.Popen[bytes]:
-    """Write them in a short-lived process: in a thread, a month of hours would make replies late."""
-    with tempfile.TemporaryFile(dir=folder) as file:
-        file.write(msgspec.msgpack.encode(snapshot))
-        file.seek(0)
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, folder.absolute()], stdin=file, start_new_session=True
-        )
-    os.setpriority(os.PRIO_PROCESS, process.pid, 19)
-    return process
-
-
-if __name__ == "__main__":
-    try:
-        write_results(Path(sys.argv[1]), msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Snapshot))
-    except OSError as error:
-        sys.exit(f"Cannot refresh the results: {error}")

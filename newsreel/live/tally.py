@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from newsreel.engine.clock import read_clock
 from newsreel.evaluation.totals import READER_GROUPS
-from newsreel.events import CLICK, POSITION, SCHEMA, SERVED
+from newsreel.events import POSITION, SCHEMA, SERVED
 from newsreel.live.arms import CONTROL, FALLBACK, tallied_labels
 from newsreel.live.credit import read_list_ids
 from newsreel.live.event import ERROR
@@ -49,13 +49,9 @@ class LiveTotals(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return self.publisher, self.hour if self.hour == WHOLE_TEST else self.hour % (2 * HOURS_KEPT)
 
 
-def traffic_rows(events: pa.RecordBatch) -> pa.RecordBatch | None:
-    """The part of a window that a `Tally` reads."""
-    kinds = events["kind"].to_numpy()
-    rows = np.flatnonzero((kinds == CLICK) | (kinds == SERVED))
-    if not len(rows) or "list_id" not in events.schema.names:
-        return None
-    return events.select(_SCHEMA.names).take(rows).cast(_SCHEMA)
+def traffic_rows(events: pa.RecordBatch) -> pa.RecordBatch:
+    """Of clicks and served lists, the columns that a `Tally` reads."""
+    return events.select(_SCHEMA.names).cast(_SCHEMA)
 
 
 class _Site:

@@ -1,9 +1,8 @@
 """What comes back to a run's writer: totals, saved lists, and how far the agents have come."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
 
-import msgspec
 import pyarrow as pa
 
 from newsreel.errors import NewsreelError
@@ -11,13 +10,15 @@ from newsreel.evaluation.totals import DayTotals
 from newsreel.live.tally import LiveTotals
 from newsreel_broker.batches import decode_batch
 from newsreel_broker.cluster import Cluster
-from newsreel_broker.frames import Frame, decompress
+from newsreel_broker.frames import Frame, decode_values
 from newsreel_broker.messages import Alive, Failure, Gap, Reached, Rows, Scored, Tick, Totals, WindowId
 from newsreel_broker.reader import Reader, fetch_wait_ms
 from newsreel_broker.runs import SCORES, Run
 from newsreel_metrics.pipeline import PipelineMetrics, WorkerReport
 from newsreel_producer.roster import Roster
 from newsreel_producer.windows import WindowWriter
+
+AnyTotals = TypeVar("AnyTotals", DayTotals, LiveTotals)
 
 
 def _ignore(_: Any) -> None:
@@ -33,7 +34,7 @@ class Feed:
         run: Run,
         pipeline: PipelineMetrics,
         *,
-        on_totals: Callable[[list[DayTotals]], None],
+        on_totals: Callable[[list[DayTotals]], None] = _ignore,
         on_live: Callable[[list[LiveTotals]], None] = _ignore,
         on_lists: Callable[[pa.RecordBatch], None] = _ignore,
     ) -> None:
@@ -46,6 +47,7 @@ class Feed:
         self._reader = Reader(cluster, run.token, topics, from_start=run.lists_topics, wait_ms=wait_ms)
         self.roster = Roster(cluster, run)
         self._versions = [[0] * run.groups for _ in range(run.partitions)]
+        self._totals_versions: dict[Hashable, int] = {}
         self._scored = [[Reached()] * run.groups for _ in range(run.partitions)]
         self._listed = [dict.fromkeys(run.lists_topics, Reached()) for _ in range(run.partitions)]
         self._last_lists_part: dict[tuple[str, int], tuple[WindowId, int]] = {}
@@ -60,6 +62,10 @@ class Feed:
     def scored(self, partition: int) -> Reached:
         """How far every group has come, with all that it had to send."""
         return min([*self._scored[partition], *self._listed[partition].values()])
+
+    def has_scored(self, windows: list[WindowId]) -> bool:
+        """Whether each partition has come to its window."""
+        return all(self.scored(partition).window >= window for partition, window in enumerate(windows))
 
     def poll(self, seconds: float) -> None:
         """Take in what has come, waiting at most this long for it. Raises what a worker stopped for."""
@@ -102,14 +108,16 @@ class Feed:
         self._reader.close()
 
     def _receive_totals(self, header: Totals, frame: Frame) -> None:
-        # An evaluator that has gone back to a checkpoint sends totals that are out of date.
-        if header.version < self._versions[frame.partition][header.group]:
-            return
-        encoded = decompress(frame.payload)
         if header.live:
-            self._on_live(msgspec.msgpack.decode(encoded, type=list[LiveTotals]))
+            self._on_live(self._newest(decode_values(frame.payload, LiveTotals), header.version))
         else:
-            self._on_totals(msgspec.msgpack.decode(encoded, type=list[DayTotals]))
+            self._on_totals(self._newest(decode_values(frame.payload, DayTotals), header.version))
+
+    def _newest(self, totals: list[AnyTotals], version: int) -> list[AnyTotals]:
+        """A repeated frame, or an evaluator that has gone back to a checkpoint, brings outdated ones."""
+        newest = [total for total in totals if version >= self._totals_versions.get(total.key, 0)]
+        self._totals_versions.update((total.key, version) for total in newest)
+        return newest
 
     def _receive_lists(self, header: Rows, frame: Frame) -> None:
         source, part = (frame.topic, frame.partition), (header.reached.window, header.part)

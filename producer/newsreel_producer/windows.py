@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Final
 
 import pyarrow as pa
 
@@ -15,11 +14,9 @@ from newsreel_broker.batches import encode_batch, select_rows
 from newsreel_broker.cluster import REQUEST_SECONDS, BrokerError, Cluster
 from newsreel_broker.control import Control
 from newsreel_broker.frames import cut_bytes
-from newsreel_broker.messages import Claim, Events, WindowId
+from newsreel_broker.messages import LIVE_POSITIONS, Claim, Events, WindowId
 from newsreel_broker.runs import CONTROL, Run
 from newsreel_broker.sender import Sender
-
-_EPOCH_SHIFT: Final = 40
 
 # True once the window and all before it in its partition are with the broker. False if they may not be.
 OnDelivered = Callable[[bool], None]
@@ -66,14 +63,14 @@ class _Epoch:
         self._run = run
         self._topics = run.event_topics
         self.events_sent = [0] * run.partitions
-        self._windows = [0] * run.partitions
+        self.windows_sent = [0] * run.partitions
         self._undelivered: list[deque[_Undelivered]] = [deque() for _ in range(run.partitions)]
         self._last_offsets: dict[tuple[str, int], int] = {}
         self._lock = threading.RLock()
 
     def send(self, partition: int, encoded: EncodedWindow, on_delivered: OnDelivered | None) -> WindowId:
-        window = (self.number, self._windows[partition])
-        self._windows[partition] += 1
+        window = (self.number, self.windows_sent[partition])
+        self.windows_sent[partition] += 1
         self.events_sent[partition] += encoded.events
         parts = tuple(map(len, encoded.payloads))
         waiting = _Undelivered(sum(parts), on_delivered)
@@ -137,9 +134,15 @@ class WindowWriter:
         return self._epoch.events_sent
 
     @property
+    def last_windows(self) -> list[WindowId]:
+        """Of each partition."""
+        epoch = self._epoch
+        return [(epoch.number, sent - 1) for sent in epoch.windows_sent]
+
+    @property
     def first_live_position(self) -> int:
         """A position above all that earlier writers can have given to live events."""
-        return self.epoch << _EPOCH_SHIFT
+        return self.epoch * LIVE_POSITIONS
 
     @property
     def failure(self) -> BrokerError | None:

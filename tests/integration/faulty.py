@@ -94,6 +94,13 @@ def small_inbox():
     agent._MAX_HELD_BYTES = 20_000
 
 
+def small_journal():
+    """The gateway seals its journal every second."""
+    from newsreel.live import journal
+
+    journal._MOST_BYTES = 1
+
+
 def torn_checkpoint():
     """A worker is killed between the chunks and the manifest of a recommender's checkpoint, not its first."""
     send_raw, manifests = Sender.send_raw, []

@@ -5,6 +5,7 @@ import pytest
 from newsreel.errors import InputError
 from newsreel.live.arms import Arm
 from newsreel.live.event import LiveEvent, to_objects
+from newsreel.live.journal import convert, read_events
 from newsreel.live.memory import Memory
 from newsreel.live.record import Record
 from newsreel.live.setup import Setup
@@ -51,8 +52,7 @@ def test_a_journal_cut_at_any_byte_keeps_its_whole_lines(record):
     for size in range(0, len(content) + 1, 3):
         journal.write_bytes(content[:size])
         with reopened(record) as again:
-            batches = [batch for path in again.journals() for batch in again.read_journal(path)]
-        found = [position for batch in batches for position in batch["position"].to_pylist()]
+            found = [one.position for path in again.journals() for some in read_events(path) for one in some]
         assert found == [7, 8][: max(content[:size].count(b"\n") - 1, 0)]
 
 
@@ -68,6 +68,16 @@ def test_a_kill_while_sealing_loses_and_repeats_nothing(record, tmp_path, journa
         journal.write_bytes(content)
     with reopened(record):
         assert [one["item"] for one in recorded(tmp_path)] == ["a"]
+        assert not list(record.folder.glob(".*"))
+
+
+def test_a_conversion_that_outlives_its_gateway_changes_nothing(record, tmp_path):
+    record.append([event(0, item="a")])
+    (journal,) = record.close_journal()
+    convert(journal, "UTC")
+    assert [one["item"] for one in recorded(tmp_path)] == ["a"]
+    with reopened(record) as again:
+        assert again.journals() == [journal]
         assert not list(record.folder.glob(".*"))
 
 

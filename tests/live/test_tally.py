@@ -4,11 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from newsreel.engine import Engine
-from newsreel.evaluation.evaluator import Evaluator
 from newsreel.live.event import LiveEvent, to_batch
 from newsreel.live.fallback import Fallback
 from newsreel.live.tally import HOURS_KEPT, Tally
-from newsreel.logs.times import LATEST
 from newsreel.settings import Settings
 from tests.live.bench import HOUR, START, Bench
 
@@ -83,8 +81,8 @@ def test_a_year_of_traffic_takes_no_more_memory_than_two_months():
 
 
 def test_the_agents_state_stops_growing_once_the_catalogue_has():
-    settings = Settings(recommenders=("poprec", "coocrec", "popularity-weekday"), score_from=LATEST)
-    engine, evaluator, sizes = Engine(settings), Evaluator(settings), []
+    settings = Settings(recommenders=("poprec", "coocrec", "popularity-weekday"))
+    engine, sizes = Engine(settings), []
     for day in range(365):
         events = [
             LiveEvent(
@@ -98,9 +96,6 @@ def test_the_agents_state_stops_growing_once_the_catalogue_has():
             )
             for number in range(200)
         ]
-        evaluator.add(engine.process(to_batch(events)).answers)
-        assert evaluator.take_changed() == []
-        sizes.append(
-            sum(part.nbytes for model in (engine, evaluator) for part in model.state("site").values())
-        )
+        engine.process(to_batch(events))
+        sizes.append(sum(part.nbytes for part in engine.state("site").values()))
     assert max(sizes[30:]) <= max(sizes[:30]) * 1.02

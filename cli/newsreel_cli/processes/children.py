@@ -51,7 +51,7 @@ class _Child:
             encoding="utf-8",
             errors="replace",
             # Ctrl-C is for the parent, which still has results to write.
-            start_new_session=True,
+            process_group=0,
         )
         self._input = cast(IO[str], self.process.stdin)
         self._relay = threading.Thread(target=self._relay_messages, daemon=True)

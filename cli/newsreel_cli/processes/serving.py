@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
-import msgspec
-
-from newsreel.engine import Engine
 from newsreel.errors import InputError
 from newsreel.live.arms import FALLBACK, Assignment, parse_arms
 from newsreel.live.board import ALL, LiveBoard
@@ -15,7 +12,7 @@ from newsreel.live.record import Record
 from newsreel.live.setup import Setup
 from newsreel.logs import LogOptions, open_log
 from newsreel.logs.options import check_timezone
-from newsreel.logs.times import LATEST
+from newsreel.recommenders.lineup import Lineup
 from newsreel.report.leaderboard import INTERVAL_NOTE, with_standings
 from newsreel.report.live import LIVE_COLUMNS
 from newsreel_broker.cluster import Cluster, open_cluster
@@ -89,7 +86,9 @@ def serve(options: ServeOptions) -> None:
         listener = stack.enter_context(reserve(options.host, options.port, options.token))
         workers = stack.enter_context(Workers(options.worker_count))
         # A wrong spec fails here, before anything is stored under it.
-        Engine(setup.settings)
+        for label, plugin in Lineup(setup.settings, None, {}).plugins.items():
+            if plugin.has("fit"):
+                console.print(f"{label}: fit() is not called in a live service.")
         cluster = stack.enter_context(open_cluster(options.broker, options.kafka_config))
         record = stack.enter_context(closing(Record(options.out / "record", setup)))
         if options.warm:
@@ -121,8 +120,7 @@ def serve(options: ServeOptions) -> None:
 def _create_run(cluster: Cluster, setup: Setup, options: ServeOptions) -> Run:
     wanted = Run(
         name=options.run_name or _DEFAULT_RUN,
-        # Offline scores would pile up day after day. `evaluate` gives them from the record.
-        settings=msgspec.structs.replace(setup.settings, score_from=LATEST),
+        settings=setup.settings,
         partitions=options.partitions or max(options.worker_count, 1),
         live=True,
         embedded=cluster.embedded,

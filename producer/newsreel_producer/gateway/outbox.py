@@ -21,8 +21,10 @@ from newsreel_producer.feed import Feed
 from newsreel_producer.windows import EncodedWindow, WindowWriter, encode_window
 
 # A window costs gateway and agents about as much as a dozen events, so under load they wait for each other.
-_WINDOW_SECONDS: Final = 0.005
+_WINDOW_SECONDS: Final = 0.004
 _WINDOW_BYTES: Final = 400_000
+# Served lists are recorded at once, but no reply waits for them, so most windows are spared their frame.
+_LISTS_WAIT_SECONDS: Final = 0.1
 # Few, since it is unknown whether the broker has these, and known that it has none of those still queued.
 _UNDELIVERED_CUTS: Final = 8
 _QUEUE_BYTES: Final = 64 << 20
@@ -53,6 +55,12 @@ class _Entry(NamedTuple):
     queued_at: float
     delivery: Delivery | None
 
+    @property
+    def follows_lists(self) -> bool:
+        """The tally takes lists, clicks and errors in order, and an entry without events is a flush."""
+        is_tallied = any(event.kind in ("click", "served") for event in self.events)
+        return not self.events or (self.delivery is not None and is_tallied)
+
 
 @dataclass(slots=True)
 class _Cut:
@@ -74,13 +82,14 @@ class Outbox:
         self._position = writer.first_live_position
         self._queue: deque[_Entry] = deque()
         self._queued_bytes = 0
+        self._lists: list[LiveEvent] = []
+        self._bytes_since_lists = 0
         self._undelivered: deque[_Cut] = deque()
         self._unscored: deque[tuple[int, WindowId, int]] = deque()
         self._unscored_bytes = 0
         self._answer_bytes = answer_bytes(writer.run.settings)
         self._has_work = asyncio.Event()
         self._reopening = False
-        self.last_windows: dict[int, WindowId] = {}
 
     def now(self) -> int:
         """Epoch milliseconds that never decrease, even when the machine's clock is set back."""
@@ -116,6 +125,12 @@ class Outbox:
         self.put([], 0, delivery)
         await delivery
 
+    async def await_scores(self) -> None:
+        """Return once the agents have scored all that was sent before this call."""
+        sent = self._writer.last_windows
+        while not self._feed.has_scored(sent):
+            await asyncio.sleep(0.05)
+
     async def run(self) -> None:
         while True:
             await self._has_work.wait()
@@ -124,6 +139,12 @@ class Outbox:
             if not self._queue:
                 self._has_work.clear()
             await asyncio.sleep(_WINDOW_SECONDS)
+
+    async def release_lists(self) -> None:
+        while True:
+            await asyncio.sleep(_LISTS_WAIT_SECONDS)
+            if self._lists and not self.is_stalled:
+                self.put([], 0)
 
     async def reopen(self) -> None:
         """After a failed delivery. The windows keep their positions, so agents skip any that did arrive."""
@@ -145,24 +166,34 @@ class Outbox:
         is_open = not self._reopening and len(self._undelivered) < _UNDELIVERED_CUTS
         return is_open and self._unscored_bytes < _EMBEDDED_CREDIT
 
-    def _take_entries(self) -> tuple[list[LiveEvent], list[Delivery]]:
-        events: list[LiveEvent] = []
-        deliveries, size = [], 0
+    def _take_entries(self) -> list[_Entry]:
+        """Record the entries of one window, and return them."""
+        entries, size = [], 0
         while self._queue and (not size or size + self._queue[0].size <= _WINDOW_BYTES):
             entry = self._queue.popleft()
             size += entry.size
             if entry.delivery is None or not entry.delivery.cancelled():
-                events += entry.events
-                deliveries += [entry.delivery] if entry.delivery else []
+                entries.append(entry)
         self._queued_bytes -= size
-        if events:
+        if events := [event for entry in entries for event in entry.events]:
             self._record.append(events)
-        return events, deliveries
+        return entries
+
+    def _due_events(self, entries: list[_Entry]) -> list[LiveEvent]:
+        """In order within each kind."""
+        events = [event for entry in entries for event in entry.events]
+        self._lists += [event for event in events if event.kind == "served"]
+        self._bytes_since_lists += sum(entry.size for entry in entries)
+        due = [event for event in events if event.kind != "served"]
+        if self._bytes_since_lists > _WINDOW_BYTES or any(entry.follows_lists for entry in entries):
+            due, self._lists, self._bytes_since_lists = due + self._lists, [], 0
+        return due
 
     def _cut(self) -> None:
         queued_at = self._queue[0].queued_at
-        events, deliveries = self._take_entries()
-        cut = _Cut({}, deliveries, queued_at)
+        entries = self._take_entries()
+        events = self._due_events(entries)
+        cut = _Cut({}, [entry.delivery for entry in entries if entry.delivery], queued_at)
         self._undelivered.append(cut)
         if not events:
             self._settle()
@@ -176,14 +207,14 @@ class Outbox:
             answers = self._answer_bytes * int(np.count_nonzero(batch["kind"].to_numpy() == CLICK))
             for partition, window in cut.windows.items():
                 cost = _FRAME_BYTES + answers + max(sum(map(len, frames)) for frames in window.payloads)
-                self._unscored.append((partition, self.last_windows[partition], cost))
+                self._unscored.append((partition, self._writer.last_windows[partition], cost))
                 self._unscored_bytes += cost
 
     def _send(self, cut: _Cut) -> None:
         cut.missing = missing = set(cut.windows)
         for partition, window in cut.windows.items():
             on_delivered = partial(self._on_delivered, missing, partition)
-            self.last_windows[partition] = self._writer.send_encoded(partition, window, on_delivered)
+            self._writer.send_encoded(partition, window, on_delivered)
 
     def _on_delivered(self, missing: set[int], partition: int, arrived: bool) -> None:
         """Called on the sender's thread. A failure shows in the writer, and leads to `reopen`."""

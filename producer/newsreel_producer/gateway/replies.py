@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from newsreel.errors import NewsreelError
-from newsreel_broker.batches import decode_batch
+from newsreel_broker import messages
 from newsreel_broker.cluster import Cluster
-from newsreel_broker.messages import Rows
+from newsreel_broker.frames import decode_values
 from newsreel_broker.reader import Reader, fetch_wait_ms
 from newsreel_broker.runs import REPLIES, Run
 
@@ -29,7 +29,7 @@ class Replies:
         """The list for the request at this position, or None if it does not come in time."""
         reply: Reply = self._loop.create_future()
         self._waiting[position] = reply
-        timer = self._loop.call_later(seconds, self._settle, [position], [None])
+        timer = self._loop.call_later(seconds, self._settle, [(position, None)])
         try:
             return await reply
         finally:
@@ -55,12 +55,12 @@ class Replies:
 
     def _read(self, reader: Reader) -> None:
         for frame in reader.read(0.1):
-            if isinstance(frame.header, Rows) and frame.payload:
-                positions, lists = (column.to_pylist() for column in decode_batch(frame.payload).columns)
-                self._loop.call_soon_threadsafe(self._settle, positions, lists)
+            if isinstance(frame.header, messages.Replies):
+                lists = decode_values(frame.payload, tuple[int, list[str]])
+                self._loop.call_soon_threadsafe(self._settle, lists)
 
-    def _settle(self, positions: list[int], lists: Sequence[list[str] | None]) -> None:
-        for position, items in zip(positions, lists, strict=True):
+    def _settle(self, lists: Sequence[tuple[int, list[str] | None]]) -> None:
+        for position, items in lists:
             reply = self._waiting.pop(position, None)
             if reply is not None and not reply.done():
                 reply.set_result(items)

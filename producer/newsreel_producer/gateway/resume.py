@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +9,8 @@ import pyarrow.compute as pc
 from newsreel.engine.clock import day_at
 from newsreel.errors import InputError
 from newsreel.events import POSITION, SCHEMA, SERVED
+from newsreel.live.event import to_batch
+from newsreel.live.journal import read_events
 from newsreel.live.memory import check_publishers
 from newsreel.live.record import Record
 from newsreel.logs import Log
@@ -55,11 +56,11 @@ def resume(record: Record, writer: WindowWriter, feed: Feed, wait: Callable[[], 
                     publisher.publish(partition, events)
         publisher.drain()
 
-    while any(feed.scored(partition).window < (writer.epoch, 0) for partition in range(run.partitions)):
+    while not feed.has_scored(writer.last_windows):
         wait()
-    journals: list[Path] = record.journals()
+    journals = record.journals()
     if record.state.fed_to == run.token:
-        publish(batch for journal in journals for batch in record.read_journal(journal))
+        publish(to_batch(events) for journal in journals for events in read_events(journal))
         record.seal(journals)
     else:
         record.seal(journals)

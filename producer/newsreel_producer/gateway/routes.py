@@ -19,6 +19,7 @@ from newsreel_metrics.live import LiveMetrics
 from newsreel_metrics.pipeline import PipelineMetrics
 from newsreel_producer.gateway import messages
 from newsreel_producer.gateway.desk import Desk, UnavailableError
+from newsreel_producer.gateway.pulse import Pulse
 
 MAX_OPEN_REQUESTS: Final = 2_000
 _BODY_SECONDS: Final = 10
@@ -73,6 +74,7 @@ class Routes:
         self._token = token.encode() if token else None
         self._default_limit = default_limit
         self._open_requests = 0
+        self.pulse = Pulse()
 
     def application(self) -> web.Application:
         application = web.Application(client_max_size=MAX_BODY_BYTES + 1)
@@ -121,6 +123,8 @@ class Routes:
             return _refusal(403, "without --token, calls from web pages are refused")
         if self._open_requests > MAX_OPEN_REQUESTS:
             return _unavailable(f"over {MAX_OPEN_REQUESTS:,} requests are open", safe_to_retry=True)
+        if not self.pulse.admits():
+            return _unavailable("calls come faster than this gateway can answer them", safe_to_retry=True)
         return None
 
     async def _attempt(self, request: web.Request, call: _Call, action: Action) -> web.Response:

@@ -1,6 +1,6 @@
 """Follows the agents' totals, and keeps the metrics and the results folder up to date."""
 
-import subprocess
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Final
 
 from newsreel.errors import NewsreelError
+from newsreel.live.aside import Aside
 from newsreel.live.board import LiveBoard
-from newsreel.live.results import Snapshot, write_results, write_results_aside
+from newsreel.live.results import Snapshot, write_results
 from newsreel.live.setup import Setup
 from newsreel.live.tally import LiveTotals
 from newsreel_broker.cluster import Cluster
@@ -22,6 +23,8 @@ from newsreel_producer.windows import WindowWriter
 _METRICS_SECONDS: Final = 1.0
 _RESULTS_SECONDS: Final = 30.0
 _SILENCE_SECONDS: Final = 5.0
+
+logger = logging.getLogger(__name__)
 
 
 class Scorekeeper:
@@ -36,10 +39,10 @@ class Scorekeeper:
     ) -> None:
         self.board = LiveBoard([arm.label for arm in setup.arms])
         self.notices: list[str] = []
-        self.feed = Feed(cluster, run, pipeline, on_totals=lambda _: None, on_live=self._receive)
+        self.feed = Feed(cluster, run, pipeline, on_live=self._receive)
         self._setup, self._folder, self._live = setup, folder, live
         self._changes = 0
-        self._writing: subprocess.Popen[bytes] | None = None
+        self._writing: Aside[None] | None = None
 
     def trouble(self) -> str | None:
         roster = self.feed.roster
@@ -68,8 +71,10 @@ class Scorekeeper:
                 if shown != self._changes:
                     self.show()
                 shown, show_at = self._changes, now + _METRICS_SECONDS
-            if now > write_at and written != self._changes and not self._is_writing():
-                self._writing = write_results_aside(self._folder, self._snapshot())
+            if self._writing and self._writing.is_done:
+                self._end_writing(self._writing)
+            if now > write_at and written != self._changes and not self._writing:
+                self._writing = Aside(write_results, self._folder, self._snapshot())
                 written, write_at = self._changes, now + _RESULTS_SECONDS
 
     def show(self) -> None:
@@ -79,14 +84,19 @@ class Scorekeeper:
 
     def write(self) -> None:
         if self._writing:
-            self._writing.wait()
+            self._writing.close()
         write_results(self._folder, self._snapshot())
 
     def close(self) -> None:
         self.feed.close()
 
-    def _is_writing(self) -> bool:
-        return self._writing is not None and self._writing.poll() is None
+    def _end_writing(self, writing: Aside[None]) -> None:
+        self._writing = None
+        try:
+            writing.result()
+        except NewsreelError as error:
+            logger.warning("Cannot refresh the results: %s.", error)
+        writing.close()
 
     def _snapshot(self) -> Snapshot:
         return Snapshot(self._setup, self.board.totals(), self.notices)

@@ -33,9 +33,9 @@ from newsreel_producer.gateway.resume import resume
 from newsreel_producer.gateway.routes import Routes
 from newsreel_producer.gateway.scorekeeper import Scorekeeper
 from newsreel_producer.gateway.source import Source
+from newsreel_producer.gateway.upkeep import tend_record, trim_topics
 from newsreel_producer.windows import WindowWriter
 
-_DAY: Final = 86_400_000
 _STOP_SECONDS: Final = 30
 _STOP_SECONDS_IN_TROUBLE: Final = 5
 
@@ -152,7 +152,11 @@ class Gateway:
             loop.run_in_executor(None, replies.follow, stopping),
             loop.run_in_executor(None, keeper.follow, stopping, self._writer, self._check_workers),
         ]
-        tasks = [loop.create_task(part) for part in (outbox.run(), self._watch_writer(), self._tend_record())]
+        chores = [outbox.run(), outbox.release_lists(), routes.pulse.run(), self._watch_writer()]
+        chores.append(tend_record(self._record, outbox, self._options.keep_days))
+        if broker := self._cluster.own_broker:
+            chores.append(trim_topics(self._cluster, broker, self._run, outbox))
+        tasks = list(map(loop.create_task, chores))
         intake: list[asyncio.Task[Any]] = [loop.create_task(asked_to_stop.wait())]
         intake.append(loop.create_task(accept_all(listener, cast(web.Server, runner.server))))
         intake += [loop.create_task(self._source.run(desk))] if self._source else []
@@ -180,12 +184,10 @@ class Gateway:
             self._record.seal(journals)
 
     async def _drain(self) -> bool:
-        feed, outbox = self._keeper.feed, self._outbox
         with suppress(TimeoutError):
             async with asyncio.timeout(_STOP_SECONDS_IN_TROUBLE if self._keeper.trouble() else _STOP_SECONDS):
-                await outbox.flush()
-                while any(feed.scored(at).window < window for at, window in outbox.last_windows.items()):
-                    await asyncio.sleep(0.02)
+                await self._outbox.flush()
+                await self._outbox.await_scores()
                 return True
         logger.warning("The last events are recorded but not yet in the results; the next start counts them.")
         return False
@@ -206,17 +208,3 @@ class Gateway:
                 self._writer.check()
                 if self._writer.failure:
                     await self._outbox.reopen()
-
-    async def _tend_record(self) -> None:
-        record, keep_days = self._record, self._options.keep_days
-        while True:
-            if keep_days:
-                await asyncio.to_thread(record.drop_before, self._outbox.now() - keep_days * _DAY)
-            for _ in range(3600):
-                await asyncio.sleep(1)
-                await asyncio.to_thread(record.sync)
-                if record.is_due(self._outbox.now()):
-                    journals = record.close_journal()
-                    await self._outbox.flush()
-                    await asyncio.to_thread(record.seal, journals)
-                    break

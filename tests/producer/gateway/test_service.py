@@ -72,6 +72,39 @@ def test_what_was_acknowledged_outlasts_a_kill_and_counts_once(tmp_path):
     assert (live["errors"], live["uncredited_clicks"]) == ({"408": 1}, 2)
 
 
+def test_journals_are_sealed_while_serving_and_every_list_still_counts_once(tmp_path):
+    with Service(tmp_path, "-r", "poprec", faults=["small_journal"]) as service:
+        service.tell({"item": "a"})
+        asked = 0
+        while len(list((tmp_path / "record").glob("*.parquet"))) < 2:
+            service.tell({"clicked": "a", "list_id": service.ask()["list_id"]})
+            asked += 1
+            time.sleep(0.1)
+        row = service.stop()["poprec"]
+    assert (int(row["lists"]), int(row["clicks"])) == (asked, asked)
+    assert assert_replays_to_the_served_lists(tmp_path, Settings(recommenders=("poprec",))) == asked
+    assert not list((tmp_path / "record").glob(".*"))
+
+
+def test_lists_reach_the_scores_though_nothing_follows_them(tmp_path):
+    with Service(tmp_path, "-r", "poprec") as service:
+        service.ask(publisher="p")
+        series = b'newsreel_lists_served_total{publisher="p",recommender="poprec",run="live"} 1.0'
+        wait_until(lambda: series in service.call("/metrics").body)
+
+
+def test_a_plug_in_with_fit_answers_from_the_start(tmp_path):
+    (tmp_path / "fitted.py").write_text(
+        "class Fitted:\n"
+        "    def fit(self, table): raise AssertionError\n"
+        "    def learn(self, event): pass\n"
+        "    def recommend(self, request): return ['chosen']\n"
+    )
+    with Service(tmp_path / "out", "-r", f"{tmp_path / 'fitted.py'}:Fitted") as service:
+        assert "fit() is not called" in service.output
+        assert service.ask()["items"] == ["chosen"]
+
+
 def test_a_silent_worker_costs_fallbacks_and_a_dead_one_ends_the_service(tmp_path):
     with Service(tmp_path, "-r", "mpseq") as service:
         service.tell({"item": "a"}, {"item": "b"}, {"item": "c", "recommendable": False})
