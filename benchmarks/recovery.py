@@ -1,16 +1,11 @@
-"""What a run takes on Apache Kafka, and how long it stands still after `kill -9` of its worker.
+"""What a run takes on Apache Kafka, and how long it stands still after `kill -9` of its worker."""
 
-python -m benchmarks.recovery --events 5000000
-"""
-
-import tempfile
 import time
 from contextlib import closing
-from pathlib import Path
 
-import click
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
+from benchmarks.rows import Row
 from newsreel.audience import Shape, write_log
 from newsreel_broker.cluster import Cluster
 from newsreel_broker.runs import topic_name
@@ -43,29 +38,22 @@ def pause_after_kill(replay, port, shape):
     return time.monotonic() - killed
 
 
-@click.command()
-@click.option("--events", default=5_000_000, show_default=True)
-def main(events):
-    shape, (port,) = Shape(events=events, days=2), free_ports(1)
-    with tempfile.TemporaryDirectory() as scratch, running_kafka() as kafka:
-        log, evaluated, replayed = (Path(scratch, name) for name in ("log.parquet", "evaluated", "replayed"))
-        write_log(shape, log)
-        run_newsreel("evaluate", log, "--out", evaluated)
+def rows(bench):
+    shape, (port,) = Shape(events=bench.sized(5_000_000), days=2, seed=bench.seed), free_ports(1)
+    log, evaluated, replayed = (bench.scratch / f"recovery-{name}" for name in ("log.parquet", "a", "b"))
+    write_log(shape, log)
+    run_newsreel("evaluate", log, "--out", evaluated)
+    with running_kafka() as kafka:
         options = ["--broker", kafka.address, "--run", RUN, "--metrics-port", port, "--checkpoint-seconds", 3]
         speed = shape.days * 86_400 / PLAYING_SECONDS
         with Newsreel("replay", log, *options, "--speed", speed, "--out", replayed) as replay:
             pause = pause_after_kill(replay, port, shape)
             replay.finish()
-        same = (replayed / "daily.csv").read_bytes() == (evaluated / "daily.csv").read_bytes()
+        assert (replayed / "daily.csv").read_bytes() == (evaluated / "daily.csv").read_bytes()
         event_bytes = sum(
             size for role in ("views", "clicks", "items") for _, size in messages(kafka.address, role)
         )
         table = dict(messages(kafka.address, "state-1"))
-    click.echo(f"Events on the broker     {event_bytes / events:.0f} bytes each")
-    click.echo(f"A checkpoint             {sum(table.values()) / 2e6:.1f} MB")
-    click.echo(f"No scores after the kill {pause:.1f} s")
-    click.echo(f"daily.csv                {'identical' if same else 'DIFFERENT'}")
-
-
-if __name__ == "__main__":
-    main()
+    yield Row("Kafka: no scores after `kill -9` of the worker", pause, "s", note="`daily.csv` is identical")
+    yield Row("Kafka: an event on the broker", event_bytes / shape.events, "bytes")
+    yield Row("Kafka: a checkpoint", sum(table.values()) / 2e6, "MB")

@@ -1,212 +1,196 @@
-"""The latency of `serve` with Doychev's twelve arms, under an open loop of ORP messages.
+"""`serve` with Doychev's twelve arms. The load, the gateway, the worker and the broker share this machine."""
 
-python -m benchmarks.serve --rate 2000 --rate 3000 --rate 4000 --seconds 60
-
-Messages leave on schedule whether or not earlier ones were answered, and latency counts from the moment
-that a message was due. The load, the gateway, the worker and the broker all share this machine.
-"""
-
-import asyncio
 import gc
-import json
+import os
 import re
-import tempfile
+import statistics
 import time
-from collections import deque
-from contextlib import ExitStack
-from itertools import count
-from pathlib import Path
+from contextlib import contextmanager
+from itertools import islice
+from typing import NamedTuple
 
-import click
 import numpy as np
+import orjson
 import psutil
 import pyarrow as pa
 import uvloop
 
+from benchmarks.bench import NEWSREEL, measure
+from benchmarks.load import WARM_UP_SECONDS, Load, post
+from benchmarks.rows import Row
 from newsreel.audience import Shape, generate_batches
 from newsreel.live import orp
 from newsreel.live.event import to_objects
 from newsreel.logs import write_parquet
 from tests.integration.kafka import running_kafka
+from tests.needs import need
 from tests.serving import Service
 
 FILTERS = ("", "-geo", "-category", "-weekday", "-hour", "-feedback")
 TEXTS = ("title", "summary", "title-summary", "body", "keywords")
 # Real messages carry some fifty keys of context that no recommender reads, and that must be decoded.
 UNREAD_CONTEXT = b"".join(b"%%22%d%%22%%3A1234567%%2C" % key for key in range(60, 110))
-WARM_UP_SECONDS = 2
-PROBE_EVERY_SECONDS = 0.2
+RATE = 2_000
+HIGHER_RATES = range(3_000, 9_000, 1_000)
+# Long enough to hold two refreshes of the results and the sealing of a journal.
+LONG_SECONDS, SHORT_SECONDS = 65, 8
+WARM_EVENTS, LIVE_EVENTS, ARTICLES = 500_000, 600_000, 2_400
+SIMULATED_EVENTS = 10_000
 
 
-def twelve_arms(entity_model, scratch):
-    if entity_model is None:
-        import spacy
+class Outcome(NamedTuple):
+    latencies_ms: np.ndarray
+    click_delays_ms: np.ndarray
+    fallback_percent: float
+    refused: int
 
-        pipeline, entity_model = spacy.blank("de"), scratch / "entities"
-        two_capitalised_words = {"label": "PER", "pattern": [{"IS_TITLE": True}] * 2}
-        pipeline.add_pipe("entity_ruler").add_patterns([two_capitalised_words])
-        pipeline.to_disk(entity_model)
+    @property
+    def late(self):
+        return int((self.latencies_ms > orp.DEADLINE_MS).sum())
+
+    @property
+    def holds_deadline(self):
+        return not self.late and not self.refused and self.fallback_percent < 0.1
+
+    def row(self, what, **more):
+        p50, p90, p99, worst = np.percentile(self.latencies_ms, [50, 90, 99, 100])
+        note = f"p50 {p50:.1f}, p90 {p90:.1f}, slowest {worst:.0f}; {self.refused:,} refused"
+        return Row(f"{what}: p99", p99, "ms", note=note, **more)
+
+
+def entity_rule(path):
+    """A spaCy pipeline that finds names among made-up words."""
+    import spacy
+
+    pipeline = spacy.blank("de")
+    two_capitalised_words = {"label": "PER", "pattern": [{"IS_TITLE": True}] * 2}
+    pipeline.add_pipe("entity_ruler").add_patterns([two_capitalised_words])
+    pipeline.to_disk(path)
+    return path
+
+
+def twelve_arms(entity_model):
     specs = [*(f"popularity{name}" for name in FILTERS), *(f"similarity-{name}" for name in TEXTS)]
     return [part for spec in (*specs, f"similarity-entities:model={entity_model}") for part in ("-r", spec)]
 
 
-def prepare(warm_events, articles, messages, path):
-    """Write the first part of a made-up log as the last hour's, and return the rest as HTTP requests."""
-    shape = Shape(events=warm_events + messages, days=7, articles=articles)
+def split_log(seed, path):
+    """Write the first part of a made-up week as the last hour's log, and return the rest."""
+    shape = Shape(events=WARM_EVENTS + LIVE_EVENTS, days=7, articles=ARTICLES, seed=seed)
     events = pa.Table.from_batches(generate_batches(shape))
-    times = np.linspace(time.time() - 3600, time.time() - 1, warm_events) * 1000
-    warm = events[:warm_events].set_column(0, "time", pa.array(times.astype(np.int64), events.schema[0].type))
+    times = np.linspace(time.time() - 3600, time.time() - 1, WARM_EVENTS) * 1000
+    warm = events[:WARM_EVENTS].set_column(0, "time", pa.array(times.astype(np.int64), events.schema[0].type))
     write_parquet(warm.to_batches(), path, "UTC")
-    rest = (event for batch in events[warm_events:].to_batches() for event in to_objects(batch))
-    return [(event["kind"] == "view", post("/", form(event))) for event in rest]
+    return events[WARM_EVENTS:]
 
 
-def form(event):
-    plain = orp.request_form(event, 6) if event["kind"] == "view" else orp.event_form(event)
-    return plain.replace(b"simple%22%3A%7B", b"simple%22%3A%7B" + UNREAD_CONTEXT)
+def by_orp(event):
+    is_view = event["kind"] == "view"
+    form = orp.request_form(event, 6) if is_view else orp.event_form(event)
+    return is_view, post("/", form.replace(b"simple%22%3A%7B", b"simple%22%3A%7B" + UNREAD_CONTEXT))
 
 
-def post(path, body):
-    head = (
-        f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: {orp.FORM}\r\nContent-Length: {len(body)}"
-    )
-    return f"{head}\r\n\r\n".encode() + body
+def by_json(event):
+    is_view = event["kind"] == "view"
+    return is_view, post("/recommend" if is_view else "/events", orjson.dumps(event))
 
 
-class Connection(asyncio.Protocol):
-    """Far lighter than a real client, so that the cores are left to what is measured."""
-
-    def __init__(self, idle):
-        self._idle, self._received, self._on_reply = idle, b"", None
-
-    def connection_made(self, transport):
-        self.transport = transport
-
-    def send(self, message, on_reply):
-        self._on_reply = on_reply
-        self.transport.write(message)
-
-    def data_received(self, data):
-        self._received += data
-        head, found, body = self._received.partition(b"\r\n\r\n")
-        if found and len(body) == int(re.search(rb"Content-Length: (\d+)", head)[1]):
-            self._received = b""
-            self._idle.append(self)
-            self._on_reply(int(head[9:12]), body)
+def as_event(event):
+    return True, post("/events", orjson.dumps(event))
 
 
-class Load:
-    def __init__(self, port):
-        self._port, self._idle = port, deque()
-        self.latencies, self.click_delays, self.refused, self.open = [], [], 0, 0
+class Driver:
+    """Sends a log's events to a service, going on where it stopped."""
 
-    async def run(self, messages, rate):
-        for _ in range(300):
-            self._idle.append(await self._connect(self._idle))
-        started = time.perf_counter()
-        probe = asyncio.create_task(self._probe(f"probe-{rate}"))
-        for number, (is_request, message) in enumerate(messages):
-            due = started + number / rate
-            while time.perf_counter() < due:
-                await asyncio.sleep(0.001)
-            await self._send(message, due, is_request and number > WARM_UP_SECONDS * rate)
-        probe.cancel()
-        while self.open:
-            await asyncio.sleep(0.01)
-        for connection in self._idle:
-            connection.transport.close()
+    def __init__(self, service, events):
+        self.service = service
+        self._events = (event for batch in events.to_batches() for event in to_objects(batch))
 
-    async def _connect(self, idle):
-        loop = asyncio.get_running_loop()
-        return (await loop.create_connection(lambda: Connection(idle), "127.0.0.1", self._port))[1]
-
-    async def _send(self, message, due, is_measured):
-        def on_reply(status, body):
-            self.open -= 1
-            self.refused += status != 200
-            if is_measured:
-                self.latencies.append(time.perf_counter() - due)
-
-        self.open += 1
-        (self._idle.pop() if self._idle else await self._connect(self._idle)).send(message, on_reply)
-
-    async def _probe(self, publisher):
-        """From a click on a new article until a list holds it. Only popularity counts one click at once."""
-        connection = await self._connect(idle=[])
-
-        async def call(path, **fields):
-            reply = asyncio.get_running_loop().create_future()
-            message = post(path, json.dumps({"publisher": publisher, **fields}).encode())
-            connection.send(message, lambda _, body: reply.cancelled() or reply.set_result(json.loads(body)))
-            return await reply
-
-        for reader in count():
-            if (await call("/recommend", user=reader)).get("arm") == "popularity-feedback":
-                break
-        for article in map(str, count()):
-            await asyncio.sleep(PROBE_EVERY_SECONDS)
-            clicked = time.perf_counter()
-            if "error" not in await call("/events", clicked=article):
-                while (got := await call("/recommend", user=reader)).get("fallback", True):
-                    pass
-                assert got["items"][0] == article
-                self.click_delays.append(time.perf_counter() - clicked)
-
-
-def fallbacks(service):
-    """Those for a late answer, not those that fill an arm's empty list."""
-    series = rb'^newsreel_fallbacks_total\{reason="(?:deadline|broker)".*\} (\S+)$'
-    return sum(map(float, re.findall(series, service.call("/metrics").body, re.MULTILINE)))
-
-
-def measure(service, messages, rate):
-    processes = [psutil.Process(service.process.pid), service.children()[0]]
-    before, load = [sum(one.cpu_times()[:2]) for one in processes], Load(service.port)
-    fell_back = fallbacks(service)
-    uvloop.run(load.run(messages, rate))
-    cpu = [
-        (sum(one.cpu_times()[:2]) - at) * rate / len(messages)
-        for one, at in zip(processes, before, strict=True)
-    ]
-    share = (fallbacks(service) - fell_back) / sum(is_request for is_request, _ in messages)
-    p50, p90, p99, worst = np.percentile(load.latencies, [50, 90, 99, 100]) * 1000
-    clicks = np.percentile(load.click_delays or [np.nan], [50, 100]) * 1000
-    late = sum(latency > orp.DEADLINE_MS / 1000 for latency in load.latencies)
-    return (
-        f"{rate:>8,}{p50:>7.1f}{p90:>7.1f}{p99:>7.1f}{worst:>7.1f}{late:>7,}{share:>10.3%}{load.refused:>8,}"
-        f"{clicks[0]:>10.1f}{clicks[1]:>7.1f}{cpu[0]:>9.0%}{cpu[1]:>8.0%}"
-    )
-
-
-@click.command()
-@click.option("--rate", "rates", multiple=True, default=[2000], show_default=True, help="Messages a second.")
-@click.option("--seconds", default=15, show_default=True, help="Measured at each rate.")
-@click.option("--broker", "brokers", multiple=True, type=click.Choice(["embedded", "kafka"]))
-@click.option("--warm-events", default=500_000, show_default=True)
-@click.option("--articles", default=2_400, show_default=True)
-@click.option("--entity-model", help="A spaCy model.  [default: a rule, since the words are made up]")
-def main(rates, seconds, brokers, warm_events, articles, entity_model):
-    sizes = [rate * (seconds + WARM_UP_SECONDS) for rate in rates]
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        messages = prepare(warm_events, articles, sum(sizes), scratch / "warm.parquet")
-        options = [*twelve_arms(entity_model, scratch), "--warm", scratch / "warm.parquet"]
-        gc.disable()
-        print(f"{'':18}{'latency, ms':^28}{'':25}{'click to list, ms':>17}{'share of a core':>17}")
-        print(
-            "broker    a second    p50    p90    p99    max   late fallbacks refused       p50    max"
-            "  gateway  worker"
+    def send(self, rate, seconds, message=by_orp):
+        messages = list(map(message, islice(self._events, rate * (seconds + WARM_UP_SECONDS))))
+        load, before = Load(self.service.port), self._fallbacks()
+        uvloop.run(load.run(messages, rate))
+        percent = 100 * (self._fallbacks() - before) / sum(is_timed for is_timed, _ in messages)
+        return Outcome(
+            np.array(load.latencies) * 1000, np.array(load.click_delays) * 1000, percent, load.refused
         )
-        for broker in brokers or ("embedded", "kafka"):
-            with ExitStack() as stack:
-                where = []
-                if broker == "kafka":
-                    where = ["--broker", stack.enter_context(running_kafka()).address, "--workers", 1]
-                service = stack.enter_context(Service(scratch / broker, *options, *where))
-                for rate, size, end in zip(rates, sizes, np.cumsum(sizes), strict=True):
-                    print(f"{broker:<10}{measure(service, messages[end - size : end], rate)}", flush=True)
-                service.stop()
+
+    def megabytes(self):
+        processes = psutil.Process(self.service.process.pid), *self.service.children()
+        return max(process.memory_info().rss for process in processes) / 1e6
+
+    def _fallbacks(self):
+        """Those for a late answer, not those that fill an arm's empty list."""
+        series = rb'^newsreel_fallbacks_total\{reason="(?:deadline|broker)".*\} (\S+)$'
+        return sum(map(float, re.findall(series, self.service.call("/metrics").body, re.MULTILINE)))
 
 
-if __name__ == "__main__":
-    main()
+def target_rows(driver, name, seconds):
+    outcome = driver.send(RATE, seconds)
+    yield outcome.row(f"{name}, {RATE:,} ORP messages/s", at_most=20, megabytes=driver.megabytes())
+    late = f"{outcome.late} replies past {orp.DEADLINE_MS} ms"
+    yield Row(f"{name}: fallbacks", outcome.fallback_percent, "%", at_most=0.1, note=late)
+    median = f"median {np.median(outcome.click_delays_ms):.0f}"
+    yield Row(f"{name}: slowest click to list", outcome.click_delays_ms.max(), "ms", at_most=50, note=median)
+
+
+def highest_rate_row(driver, name):
+    held, note = 0, "no higher rate was tried"
+    for rate in HIGHER_RATES:
+        if not (outcome := driver.send(rate, SHORT_SECONDS)).holds_deadline:
+            note = f"at {rate:,}: {outcome.late:,} late, {outcome.fallback_percent:.1f}% fallbacks"
+            note += f", {outcome.refused:,} refused"
+            break
+        held = rate
+    return Row(f"{name}: highest rate within the deadline", held or RATE, "messages/s", note=note)
+
+
+def endpoint_rows(driver):
+    yield driver.send(RATE, SHORT_SECONDS, by_json).row(f"`POST /recommend`, {RATE:,}/s", at_most=20)
+    yield driver.send(RATE, SHORT_SECONDS, as_event).row(f"`POST /events`, {RATE:,}/s")
+    for path in ("/healthz", "/readyz", "/metrics"):
+        yield Row(f"`GET {path}`", statistics.median(call_ms(driver.service, path) for _ in range(20)), "ms")
+
+
+def call_ms(service, path):
+    started = time.perf_counter()
+    service.call(path)
+    return (time.perf_counter() - started) * 1000
+
+
+def simulate_row(service):
+    options = "--url", service.url, "--events", SIMULATED_EVENTS, "--rate", 100_000
+    return measure(NEWSREEL, "simulate", *options).row(f"`simulate`, {SIMULATED_EVENTS:,} visits")
+
+
+def rows(bench):
+    warm, seconds = bench.scratch / "warm.parquet", max(bench.sized(LONG_SECONDS), SHORT_SECONDS)
+    events, arms = split_log(bench.seed, warm), twelve_arms(entity_rule(bench.scratch / "entities"))
+    gc.disable()
+
+    @contextmanager
+    def driven(folder, *options):
+        with Service(bench.scratch / folder, "--warm", warm, *options) as service:
+            yield Driver(service, events)
+            service.stop()
+
+    with driven("embedded", *arms) as driver:
+        yield from target_rows(driver, "`serve`, embedded", seconds)
+        yield from endpoint_rows(driver)
+        yield simulate_row(driver.service)
+        yield highest_rate_row(driver, "`serve`, embedded")
+    started = time.monotonic()
+    with driven("embedded", *arms):
+        yield Row("`serve`, embedded: restart on that record", time.monotonic() - started, "s")
+    with driven("default") as driver:
+        yield driver.send(RATE, SHORT_SECONDS).row(f"`serve`, `blend` alone, {RATE:,}/s", at_most=20)
+    with (
+        running_kafka() as kafka,
+        driven("kafka", *arms, "--broker", kafka.address, "--workers", 1) as driver,
+    ):
+        yield from target_rows(driver, "`serve`, Kafka", seconds)
+        yield highest_rate_row(driver, "`serve`, Kafka")
+    model = os.environ.get("NEWSREEL_TEST_SPACY_MODEL")
+    need(model, "NEWSREEL_TEST_SPACY_MODEL names no spaCy model")
+    with driven("trained", *twelve_arms(model)) as driver:
+        yield from target_rows(driver, "`serve`, embedded, trained spaCy model", bench.sized(20) + 1)
