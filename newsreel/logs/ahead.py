@@ -1,7 +1,8 @@
 """Uses a second core: the next piece is prepared, mostly without the GIL, while the caller has this one."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import repeat
 from typing import TypeVar
 
@@ -9,17 +10,16 @@ Given = TypeVar("Given")
 Made = TypeVar("Made")
 
 
-def map_ahead(function: Callable[[Given], Made], items: Iterable[Given]) -> Iterator[Made]:
-    # The thread ends with its pool. Joining it could deadlock when the collector closes this generator.
-    pool = ThreadPoolExecutor(1, thread_name_prefix="newsreel-reader")
-    waiting = None
+def map_ahead(function: Callable[[Given], Made], items: Iterable[Given], threads: int = 1) -> Iterator[Made]:
+    # The threads end with their pool. Joining them could deadlock when the collector closes this generator.
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="newsreel-reader")
+    waiting: deque[Future[Made]] = deque()
     for item in items:
-        coming = pool.submit(function, item)
-        if waiting is not None:
-            yield waiting.result()
-        waiting = coming
-    if waiting is not None:
-        yield waiting.result()
+        waiting.append(pool.submit(function, item))
+        if len(waiting) > threads:
+            yield waiting.popleft().result()
+    for coming in waiting:
+        yield coming.result()
 
 
 def read_ahead(items: Iterator[Made]) -> Iterator[Made]:

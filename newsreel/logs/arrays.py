@@ -37,6 +37,11 @@ def per_distinct(function: Callable[[pa.Array], pa.Array], values: pa.Array) -> 
     return function(values.dictionary).take(values.indices)
 
 
+def is_repeat(codes: Integers) -> Mask:
+    """For codes that are numbered in order of first appearance."""
+    return np.asarray(np.diff(np.maximum.accumulate(codes), prepend=-1) == 0)
+
+
 def blank(values: pa.Array, where: pa.Array | Mask) -> pa.Array:
     return pc.if_else(where, pa.scalar(None, values.type), values)
 
@@ -59,6 +64,11 @@ def text_bytes(text: pa.Array) -> bytes:
 def text_column(events: pa.Table | pa.RecordBatch, name: str) -> pa.Array:
     """A column that is left out is empty throughout."""
     return events[name] if name in events.schema.names else pa.nulls(len(events), pa.string())
+
+
+def columns_of(table: pa.Table | pa.RecordBatch) -> dict[str, pa.Array]:
+    columns = (each.combine_chunks() if isinstance(each, pa.ChunkedArray) else each for each in table.columns)
+    return dict(zip(table.schema.names, columns, strict=True))
 
 
 def repeated(value: Any, count: int) -> pa.Array:

@@ -1,5 +1,6 @@
 """Splits delimited text into cells, and keeps track of each row's line."""
 
+import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
+from pyarrow import csv as arrow_csv
 
 from newsreel.errors import InputError
 from newsreel.limits import MAX_LINE_BYTES
@@ -16,6 +17,7 @@ from newsreel.logs.inputs import LogFile
 from newsreel.logs.ledger import Ledger
 from newsreel.logs.text import TextBlock, text_blocks
 
+DELIMITERS = ",;\t|"
 # Put after a block. It comes back as a row of its own unless the block ends inside a quoted cell.
 _END_MARK = "end of block"
 _MOST_CELLS = 1 << 23
@@ -41,10 +43,17 @@ class Cells:
         )
 
 
+def split_line(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+
+
 def read_cells(file: LogFile, layout: Layout, ledger: Ledger) -> Iterator[Cells]:
     """Empty cells are null. Empty rows and repeats of the header are passed over; ragged rows are bad."""
     unfinished = TextBlock(b"", layout.skipped + 1)
-    for content in _below_header(text_blocks(file, ledger), layout):
+    for content in _below_header(text_blocks(file), layout):
         cells, unfinished = _split(
             TextBlock(unfinished.content + content, unfinished.first_line), layout, ledger
         )
@@ -89,25 +98,25 @@ def _split(block: TextBlock, layout: Layout, ledger: Ledger) -> tuple[Cells, Tex
     return cells.filter(kept), TextBlock(block.content[start:], int(lines[-1]))
 
 
-def _parse(content: bytes, layout: Layout) -> tuple[pa.Table, list[csv.InvalidRow]]:
-    ragged: list[csv.InvalidRow] = []
+def _parse(content: bytes, layout: Layout) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
+    ragged: list[arrow_csv.InvalidRow] = []
 
-    def set_aside(row: csv.InvalidRow) -> str:
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
         ragged.append(row)
         return "skip"
 
     names = [str(place) for place in range(len(layout.names))]
-    table = csv.read_csv(
+    table = arrow_csv.read_csv(
         pa.BufferReader(content),
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
-        csv.ParseOptions(
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
+        arrow_csv.ParseOptions(
             delimiter=layout.delimiter,
             quote_char=layout.quoted and '"',
             newlines_in_values=True,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),
-        csv.ConvertOptions(
+        arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()),
             null_values=[""],
             strings_can_be_null=True,

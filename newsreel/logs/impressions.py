@@ -16,18 +16,8 @@ def with_clicks(views: Rows, clicked: pa.Array, owners: Integers) -> Rows:
     count = len(views.lines)
     rows = np.concatenate([np.arange(count), owners[firsts]])
     order = np.argsort(rows, kind="stable")
-    events = spread(views, rows[order])
+    events = views.take(rows[order])
     events.columns["kind"] = pa.array(np.where(order < count, VIEW, CLICK).astype(np.int8))
-    events.columns["clicked"] = pa.concat_arrays([pa.nulls(count, clicked.type), clicked.take(firsts)]).take(
-        order
-    )
+    all_clicked = pa.concat_arrays([pa.nulls(count, clicked.type), clicked.take(firsts)])
+    events.columns["clicked"] = all_clicked.take(order)
     return events
-
-
-def spread(rows: Rows, places: Integers) -> Rows:
-    """The rows at `places`, each as often as it is named."""
-
-    def taken(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
-        return {name: values.take(places) for name, values in columns.items()}
-
-    return Rows(taken(rows.columns), rows.lines[places], lambda: taken(rows.source()))

@@ -17,7 +17,7 @@ from isal import igzip, isal_zlib
 
 from newsreel.errors import InputError
 
-_HEAD_BYTES = 1 << 18
+_HEAD_CHARACTERS = 1 << 18
 _HEAD_LINES = 100
 _GZIP, _ZSTD, _PARQUET, _ZIP = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PAR1", b"PK\x03\x04"
 # What else lies in a folder of logs: hidden and marker files, papers, embeddings, newsreel's side files.
@@ -30,7 +30,7 @@ _NO_LOG = re.compile(
 @dataclass
 class LogFile:
     path: Path
-    encoding: str = "utf-8"
+    encoding: str
     in_folder: bool = False
     # Given as a table of articles, not of events.
     of_articles: bool = False
@@ -71,14 +71,7 @@ class LogFile:
         if self.magic == _ZIP:
             raise InputError(f"{self.name} is a ZIP archive or a workbook. Unpack it, or save it as CSV.")
         with self.open_text() as stream:
-            start = stream.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
-        lines = start.splitlines()[:_HEAD_LINES]
-        if lines and b"\0" in lines[0]:
-            raise InputError(
-                f"{self.name} is neither Parquet nor {self.encoding} text. "
-                "If it is a spreadsheet's Unicode text, add --encoding utf-16."
-            )
-        return [line.decode(errors="replace") for line in lines]
+            return stream.read(_HEAD_CHARACTERS).split("\n")[:_HEAD_LINES]
 
     def has_line(self, pattern: str) -> bool:
         return any(re.match(pattern, line) for line in self.head)
@@ -105,18 +98,21 @@ class LogFile:
             raise InputError(f"{self.name} is a damaged or unfinished Parquet file: {error}") from error
 
     @contextmanager
-    def open_text(self) -> Iterator[IO[bytes] | codecs.StreamRecoder]:
-        """The file's text as UTF-8."""
+    def open_text(self) -> Iterator[IO[str]]:
+        """The file's text, without a byte-order mark, and with line feeds for line ends of any kind."""
+        codec = "utf-8-sig" if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
         try:
-            with self._unpacked() as stream:
-                recode = codecs.lookup(self.encoding).name != "utf-8"
-                yield codecs.EncodedFile(stream, "utf-8", self.encoding) if recode else stream
+            with io.TextIOWrapper(self._unpacked(), codec) as stream:
+                yield stream
         except EOFError as error:
             raise InputError(f"{self.name} is truncated: its compressed data ends early") from error
         except (isal_zlib.error, OSError) as error:  # type: ignore[misc]
             raise InputError(f"{self.name} is damaged or truncated: {error}") from error
         except UnicodeError as error:
-            raise InputError(f"{self.name} is not {self.encoding} text; check --encoding: {error}") from error
+            raise InputError(
+                f"{self.name} is not {self.encoding} text ({error}). Name its encoding, as in "
+                "--encoding cp1252 or, for a spreadsheet's Unicode text, --encoding utf-16."
+            ) from error
 
     def _unpacked(self) -> Any:
         if self.magic.startswith(_GZIP):

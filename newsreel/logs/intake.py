@@ -12,8 +12,8 @@ from newsreel.errors import InputError
 from newsreel.logs.arrays import millis
 from newsreel.logs.clean import Cleaner
 from newsreel.logs.formats import format_of
-from newsreel.logs.formats.json_lines import RECORDING
 from newsreel.logs.formats.parquet import IMPORTED, table_rows
+from newsreel.logs.formats.recording import RECORDING
 from newsreel.logs.imported import blocks_in_place, stored_timezone
 from newsreel.logs.inputs import LogFile, find_files
 from newsreel.logs.ledger import Ledger
@@ -37,11 +37,11 @@ class Intake:
         self.described: list[dict[str, Any]] = []
         self._options = options
         self._scratch = scratch
-        self._reading = Reading(options, self.ledger)
         self._table = source if isinstance(source, pa.Table) else None
         files = [] if self._table is not None else find_files(source, options.encoding)
         files += find_files([Path(path) for path in options.articles], options.encoding, of_articles=True)
         self.files = [(file, form) for file in files if (form := self._format_of(file))]
+        self._reading = Reading(options, self.ledger, [file for file, _ in self.files])
         self.timezone = options.timezone or self._default_timezone()
         self.part = Part.of(options, self.timezone)
         self._spellings = {

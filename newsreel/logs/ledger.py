@@ -43,6 +43,10 @@ class Ledger:
     def reject(self, line: int, cause: str, text: str) -> None:
         self._pending.append(BadRow(line, cause, text[:_SHOWN_OF_A_ROW]))
 
+    def reject_all(self, rows: list[BadRow]) -> None:
+        for row in rows:
+            self.reject(*row)
+
     def leave_out(self, cause: str, count: SupportsInt) -> None:
         if int(count):
             self.filtered[cause] += int(count)

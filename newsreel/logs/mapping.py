@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 from newsreel.errors import InputError
 from newsreel.logs.ledger import quoted
 from newsreel.logs.options import ARTICLE_COLUMNS, LOG_COLUMNS, LogOptions
-from newsreel.logs.records import decode_json, member, to_array
-from newsreel.logs.text import JSON_ERRORS
+from newsreel.logs.records import JSON_ERRORS, decode_json, member, to_array
 
 _LISTED = 60
 # A column's own name, and the steps into it.
@@ -36,9 +35,9 @@ class ColumnMap:
         self._wanted = {
             name: name for name in (ARTICLE_COLUMNS if of_articles else LOG_COLUMNS)
         } | self._named
-        self._required = ["item"] if of_articles else ["time", "item"]
+        self.required = ["item"] if of_articles else ["time", "item"]
         if options.kinds and not of_articles:
-            self._required.append("kind")
+            self.required.append("kind")
 
     def find(self, names: Sequence[str]) -> dict[str, Path]:
         """For each of the events' columns that is there, where it is."""
@@ -51,11 +50,15 @@ class ColumnMap:
                     break
         return paths
 
+    def sources(self, names: Sequence[str]) -> set[str]:
+        """Those of the names that the events' columns are taken from."""
+        return {each for name, _ in self.find(names).values() for each in spellings_of(name, names)}
+
     def suffices(self, names: Sequence[str]) -> bool:
-        return self.find(names).keys() >= set(self._required)
+        return self.find(names).keys() >= set(self.required)
 
     def require(self, names: Sequence[str], found: Collection[str]) -> None:
-        missing = [name for name in (*self._required, *self._named) if name not in found]
+        missing = [name for name in (*self.required, *self._named) if name not in found]
         if missing:
             listed = ", ".join(map(quoted, names[:_LISTED])) + (", ..." if len(names) > _LISTED else "")
             raise InputError(
@@ -77,10 +80,12 @@ class ColumnMap:
         }
 
 
+def spellings_of(wanted: str, names: Sequence[str]) -> list[str]:
+    return [name for name in names if plain(name) == plain(wanted)]
+
+
 def _matches(wanted: str, names: Sequence[str]) -> list[str]:
-    return [name for name in names if name == wanted] or [
-        name for name in names if plain(name) == plain(wanted)
-    ]
+    return [name for name in names if name == wanted] or spellings_of(wanted, names)
 
 
 def _follow(values: pa.Array, name: str, steps: list[str]) -> pa.Array:

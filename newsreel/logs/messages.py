@@ -16,8 +16,7 @@ from newsreel.logs.ids import NESTED, NESTED_CAUSE, ROUNDED, ROUNDED_CAUSE, TOO_
 from newsreel.logs.ledger import quoted
 from newsreel.logs.mapping import ColumnMap
 from newsreel.logs.options import LogOptions
-from newsreel.logs.records import as_text, joined_words, member_of
-from newsreel.logs.text import JSON_ERRORS
+from newsreel.logs.records import JSON_ERRORS, LISTS_OF_WORDS, as_text, joined_words, member_of
 
 # An event without its time: the columns that have a value, with the kind as its code.
 Fields = dict[str, Any]
@@ -36,12 +35,12 @@ def read_orp(message_type: str, text: bytes) -> Fields | None:
     except JSON_ERRORS as error:
         raise InputError(f"unusable JSON: {error}") from error
     kind = orp.OUTER_TYPES[message_type]
-    kind = orp.kind_of(body) if kind == orp.BY_BODY else kind
+    kind = orp.kind_of(orp.type_of(body)) if kind == orp.BY_BODY else kind
     if kind == orp.NO_EVENT:
         return None
     if kind == ITEM:
         ids = {"publisher": body.domainid, "item": body.id}
-        fields = {name: as_text(getattr(body, name)) for name in ("title", "text", "url")}
+        fields = {name: as_text(getattr(body, name)) for name in orp.ITEM_TEXTS}
         return _checked(
             {"kind": kind, **_orp_ids(ids), **fields, "recommendable": orp.is_recommendable(body)}
         )
@@ -70,23 +69,14 @@ class ObjectReader:
             value = record[name]
             for step in steps:
                 value = member_of(value, step)
-            text = (
-                as_text(joined_words(value) if column in ("keywords", "category") else value) or ""
-            ).strip()
+            value = joined_words(value) if column in LISTS_OF_WORDS else value
+            text = (as_text(value) or "").strip()
             if text and text not in self._options.empty:
                 given[column] = text
 
-        kind = (
-            self._kinds.get(given["kind"].casefold())
-            if "kind" in given
-            else CLICK
-            if "clicked" in given
-            else VIEW
-        )
-        if kind is None or (self._options.kinds and "kind" not in given):
-            if self._options.kinds:
-                return None
-            raise InputError(UNKNOWN_KIND.replace("{}", quoted(given["kind"])))
+        kind = self._kind(given)
+        if kind is None:
+            return None
         fields: Fields = {"kind": kind, "publisher": DEFAULT_PUBLISHER}
         fields |= {name: given[name] for name in (*ID_COLUMNS, *TEXT_ATTRIBUTES) if name in given}
         if "recommendable" in given:
@@ -103,6 +93,15 @@ class ObjectReader:
                 if fields[name] is None and kind == of_kind:
                     return None
         return _checked(fields)
+
+    def _kind(self, given: dict[str, str]) -> int | None:
+        if self._options.kinds:
+            return self._kinds.get(given["kind"].casefold()) if "kind" in given else None
+        if "kind" not in given:
+            return CLICK if "clicked" in given else VIEW
+        if given["kind"].casefold() not in self._kinds:
+            raise InputError(UNKNOWN_KIND.replace("{}", quoted(given["kind"])))
+        return self._kinds[given["kind"].casefold()]
 
     def _article_id(self, page: str) -> str | None:
         article: str | None = article_ids(pa.array([page]), self._options.article_pattern)[0].as_py()

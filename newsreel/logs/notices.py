@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from newsreel.events import CLICK, ITEM, VIEW
-from newsreel.logs.arrays import Integers, Mask, decoded, encoded, millis, text_column, to_mask
+from newsreel.logs.arrays import Integers, decoded, encoded, is_repeat, millis, text_column, to_mask
 from newsreel.logs.attributes import FLAGS
 from newsreel.logs.keys import wall_clock
 from newsreel.logs.ledger import quoted
@@ -25,19 +25,8 @@ _KNOWN_SHARE = 0.1
 # With fewer events or clicks than this, a pattern may be chance.
 _ENOUGH = 20
 _PLACEHOLDERS = (
-    "NULL",
-    "null",
-    "None",
-    "NaN",
-    "nan",
-    "NA",
-    "N/A",
-    "n/a",
-    "#N/A",
-    "\\N",
-    "-",
-    "(not set)",
-    "undefined",
+    *("NULL", "null", "None", "NaN", "nan", "NA", "N/A", "n/a", "#N/A"),
+    *("\\N", "-", "(not set)", "undefined"),
 )
 
 
@@ -154,11 +143,6 @@ def _joint(*codes: Integers) -> Integers:
     return _codes([pa.array(joint)]) if len(joint) else joint
 
 
-def _is_repeat(codes: Integers) -> Mask:
-    """For codes that are numbered in order of first appearance."""
-    return np.asarray(np.diff(np.maximum.accumulate(codes), prepend=-1) == 0)
-
-
 def _duplicates(stretch: _Stretch) -> int:
     # Anonymous readers can well open one page in the same second.
     same = np.diff(stretch.times, prepend=0) == 0
@@ -170,7 +154,7 @@ def _duplicates(stretch: _Stretch) -> int:
         stretch.pages,
         stretch.clicked,
     )
-    return int(_is_repeat(_joint(*(part[rows] for part in parts))).sum())
+    return int(is_repeat(_joint(*(part[rows] for part in parts))).sum())
 
 
 def _unreachable(stretch: _Stretch) -> int:
@@ -180,7 +164,7 @@ def _unreachable(stretch: _Stretch) -> int:
         np.isin(stretch.readers, stretch.readers[clicks]) & (stretch.readers >= 0) & (stretch.kinds <= CLICK)
     )
     touches = np.column_stack([stretch.pages[rows], stretch.clicked[rows]]).ravel()
-    again = _is_repeat(_joint(np.repeat(stretch.readers[rows], 2), touches))[1::2]
+    again = is_repeat(_joint(np.repeat(stretch.readers[rows], 2), touches))[1::2]
     return int((again & clicks[rows]).sum() + (own_page & ~rows).sum())
 
 

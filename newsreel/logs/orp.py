@@ -4,15 +4,17 @@ from operator import attrgetter
 from typing import Any
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Raw, Struct, field
 
 from newsreel.events import CLICK, ITEM, VIEW
-from newsreel.logs.arrays import blank, per_distinct
-from newsreel.logs.records import to_array
+from newsreel.logs.arrays import Integers, blank, per_distinct, to_mask
+from newsreel.logs.records import to_text
 
-NO_EVENT, BY_BODY = -1, -2
+# Beside the kinds: no event, one whose body has its type, and one that may also be an article.
+NO_EVENT, BY_BODY, UNTOLD = -1, -2, -3
 OUTER_TYPES = {
     "recommendation_request": VIEW,
     "event_notification": BY_BODY,
@@ -20,6 +22,7 @@ OUTER_TYPES = {
     "error_notification": NO_EVENT,
 }
 _INNER_TYPES = {"impression": VIEW, "impression_empty": VIEW, "recommendation_request": VIEW, "click": CLICK}
+ITEM_TEXTS = ("title", "text", "url")
 _COMMA_TO_BAR = bytes.maketrans(b",", b"|")
 
 # Ids come as numbers or as text. Numbers can exceed 2^53, so a float is never taken for one.
@@ -79,46 +82,55 @@ class Body(Struct, gc=False):
 decode_body = msgspec.json.Decoder(Body).decode
 
 
-def values_of(bodies: list[Any], path: str) -> list[Any]:
-    return list(map(attrgetter(path), bodies))
+def body_columns(bodies: list[Body], kinds: Integers) -> dict[str, pa.Array]:
+    """`kinds` has what the messages say outside their bodies."""
+    is_item = (kinds == ITEM) | ((kinds == UNTOLD) & to_mask(_texts(bodies, "domainid").is_valid()))
+    contexts: list[Context] = _values(bodies, "context")
+    simple = _values(contexts, "simple")
+    ids = {name: _texts(simple, name) for name in Simple.__struct_fields__}
+    ids["publisher"] = pc.if_else(is_item, _texts(bodies, "domainid"), ids["publisher"])
+    ids["item"] = pc.if_else(is_item, _texts(bodies, "id"), ids["item"])
+    ids["category"] = to_text(list(map(category_of, contexts)))
+    ids["clicked"] = to_text(list(map(clicked_of, bodies)))
+    attributes = {name: _texts(bodies, name) for name in ITEM_TEXTS}
+    attributes["recommendable"] = pa.array(map(is_recommendable, bodies), pa.bool_())
+    keywords = [bytes(each.keywords) if each else None for each in _values(contexts, "clusters")]
+    return {
+        **{name: without_zero(values) for name, values in ids.items()},
+        **{name: blank(values, ~is_item) for name, values in attributes.items()},
+        "keywords": keywords_column(pa.array(keywords, pa.binary())),
+        "time": to_text([body.timestamp or body.updated_at or body.created_at for body in bodies]),
+        "kind": kinds_column(np.where(is_item, ITEM, kinds), to_text(list(map(type_of, bodies)))),
+    }
 
 
-def ids_of(values: list[Id]) -> pa.Array:
+def without_zero(ids: pa.Array) -> pa.Array:
     """plista's 0 means that there is none."""
-    try:
-        ids = pa.array(values, pa.int64()).cast(pa.string())
-    except (pa.ArrowException, OverflowError):
-        ids = to_array(values).cast(pa.string())
     return blank(ids, pc.equal(ids, "0"))
 
 
-def context_columns(bodies: list[Body]) -> dict[str, pa.Array]:
-    contexts: list[Context] = values_of(bodies, "context")
-    simple = values_of(contexts, "simple")
-    columns = {name: ids_of(values_of(simple, name)) for name in Simple.__struct_fields__}
-    columns["category"] = ids_of(list(map(category_of, contexts)))
-    keywords = [bytes(each.keywords) if each else None for each in values_of(contexts, "clusters")]
-    columns["keywords"] = per_distinct(keywords_column, pa.array(keywords, pa.binary()))
-    return columns
+def kinds_column(kinds: Integers, types: pa.Array) -> pa.Array:
+    by_type = per_distinct(
+        lambda names: pa.array(map(kind_of, names.to_pylist()), pa.int8()), types.fill_null("")
+    )
+    return pa.array(np.where(np.isin(kinds, (BY_BODY, UNTOLD)), by_type, kinds).astype(np.int8))
+
+
+def keywords_column(weights: pa.Array) -> pa.Array:
+    return per_distinct(lambda texts: pa.array(map(keywords_of, texts.to_pylist()), pa.string()), weights)
+
+
+def type_of(body: Body) -> str | None:
+    return body.type or body.event_type
+
+
+def kind_of(inner_type: str | None) -> int:
+    return _INNER_TYPES.get(inner_type or "impression", NO_EVENT)
 
 
 def clicked_of(body: Body) -> Id:
     items = body.recs.ints.items if body.recs and body.recs.ints else None
     return items[0] if items else None
-
-
-def item_columns(bodies: list[Body]) -> dict[str, pa.Array]:
-    columns = {name: to_array(values_of(bodies, name)).cast(pa.string()) for name in ("title", "text", "url")}
-    flags = list(map(is_recommendable, bodies))
-    return columns | {
-        "publisher": ids_of(values_of(bodies, "domainid")),
-        "item": ids_of(values_of(bodies, "id")),
-        "recommendable": pa.array(flags, pa.bool_()),
-    }
-
-
-def kind_of(body: Body) -> int:
-    return _INNER_TYPES.get(body.type or body.event_type or "impression", NO_EVENT)
 
 
 def category_of(context: Context) -> Id:
@@ -140,5 +152,9 @@ def keywords_of(weights: bytes) -> str:
     return weights.translate(_COMMA_TO_BAR, b'{}" \t\r\n').replace(b":null", b"").decode(errors="replace")
 
 
-def keywords_column(distinct: pa.Array) -> pa.Array:
-    return pa.array(map(keywords_of, distinct.to_pylist()), pa.string())
+def _values(records: list[Any], name: str) -> list[Any]:
+    return list(map(attrgetter(name), records))
+
+
+def _texts(records: list[Any], name: str) -> pa.Array:
+    return to_text(_values(records, name))

@@ -1,13 +1,43 @@
 """From decoded JSON to columns."""
 
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 import pyarrow as pa
+
+from newsreel.logs.arrays import Integers
+from newsreel.logs.ledger import BadRow
+
+# What a JSON decoder raises on damaged input.
+JSON_ERRORS = (msgspec.DecodeError, RecursionError, UnicodeError)
+# The columns that JSON may give as a list.
+LISTS_OF_WORDS = ("keywords", "category")
+
+Record = TypeVar("Record")
 
 # A number with a fraction stays as it was written, so that no id passes through a float.
 decode_json = msgspec.json.Decoder(float_hook=str).decode
-decode_object = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
+
+
+def decode_lines(
+    decode: Callable[[bytes], Record], texts: list[bytes], lines: Integers
+) -> tuple[list[Record], Integers, list[BadRow]]:
+    """Decode a JSON text per line. Gives the records, their places in `texts`, and the rest as bad rows."""
+    records: list[Record] = []
+    bad: list[BadRow] = []
+    usable, remaining = np.ones(len(texts), bool), iter(texts)
+    while True:
+        try:
+            # A fault ends this with the records before it kept, and the texts after it still to come.
+            records += map(decode, remaining)
+            return records, np.flatnonzero(usable), bad
+        except JSON_ERRORS as error:
+            place = len(records) + len(bad)
+            usable[place] = False
+            bad.append(BadRow(int(lines[place]), f"unusable JSON: {error}", texts[place].decode().strip()))
 
 
 def member(records: list[Any], key: str) -> list[Any]:
@@ -20,15 +50,20 @@ def member(records: list[Any], key: str) -> list[Any]:
 
 def to_array(values: list[Any]) -> pa.Array:
     """Text, integers or flags, where the values agree; otherwise each one's JSON as text."""
-    types = set(map(type, values)) - {type(None)}
-    if types <= {str}:
-        return pa.array(values, pa.string())
-    if types in ({int}, {bool}):
-        try:
-            return pa.array(values)
-        except OverflowError:
-            pass
+    for kind in (pa.string(), pa.int64(), pa.bool_()):
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.array(values, kind)
     return pa.array(map(as_text, values), pa.string())
+
+
+def to_column(name: str, values: list[Any]) -> pa.Array:
+    """The values of one of the events' columns."""
+    has_lists = name in LISTS_OF_WORDS and not {list, dict}.isdisjoint(map(type, values))
+    return to_array(list(map(joined_words, values)) if has_lists else values)
+
+
+def to_text(values: list[Any]) -> pa.Array:
+    return to_array(values).cast(pa.string())
 
 
 def member_of(record: Any, key: str) -> Any:

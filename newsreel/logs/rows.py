@@ -22,6 +22,14 @@ class Rows:
     # The file's own columns, for `--where`.
     source: Callable[[], dict[str, pa.Array]] = dict
 
+    def take(self, places: Integers) -> "Rows":
+        """The rows at `places`, each as often as it is named."""
+
+        def taken(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
+            return {name: values.take(places) for name, values in columns.items()}
+
+        return Rows(taken(self.columns), self.lines[places], lambda: taken(self.source()))
+
 
 @dataclass
 class Reading:
@@ -29,6 +37,8 @@ class Reading:
 
     options: LogOptions
     ledger: Ledger
+    # All of the log's files.
+    files: list[LogFile] = field(default_factory=list)
     # Articles that a format without item lines has already made an item event for.
     announced: set[str] = field(default_factory=set)
 

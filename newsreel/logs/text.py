@@ -1,12 +1,9 @@
-"""Cuts a text file into blocks of whole lines."""
+"""Cuts a text file into blocks of whole lines, and lines into pieces, without copying them."""
 
-import codecs
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,117 +14,107 @@ from newsreel.limits import MAX_LINE_BYTES
 from newsreel.logs.ahead import read_ahead
 from newsreel.logs.arrays import Integers, Mask, to_mask
 from newsreel.logs.inputs import LogFile
-from newsreel.logs.ledger import Ledger
 
 BLOCK_BYTES = 1 << 22
-# What a JSON decoder raises on damaged input.
-JSON_ERRORS = (msgspec.DecodeError, RecursionError, UnicodeError)
-
-Record = TypeVar("Record")
+# Each block has a fixed cost, which should be spread over thousands of lines.
+_LONG_LINE, _BLOCK_GROWTH = 300, 4
+# Text that fits the processor's cache is decoded several times faster than a whole block.
+_DECODED_AT_ONCE = 1 << 16
 
 
 @dataclass
 class TextBlock:
-    """Valid UTF-8 in which every line ends in a line feed."""
+    """UTF-8 in which every line ends in a line feed."""
 
     content: bytes
     first_line: int
 
     @cached_property
+    def codes(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self.content, np.uint8)
+
+    @cached_property
     def starts(self) -> Integers:
         """Where each line starts, and where the last one ends."""
-        return np.concatenate([[0], np.flatnonzero(np.frombuffer(self.content, np.uint8) == ord("\n")) + 1])
+        return np.concatenate([[0], np.flatnonzero(self.codes == ord("\n")) + 1])
 
-    def pieces(self, starts: NDArray[np.int32], ends: NDArray[np.int32]) -> pa.Array:
-        """The text between each start and its end, in order of place; null where there is none."""
-        filled = starts < ends
+    @cached_property
+    def tabs(self) -> Integers:
+        """Where the tabs are, and then the block's end."""
+        return np.append(np.flatnonzero(self.codes == ord("\t")), len(self.content))
+
+    def filled_lines(self) -> "Spans":
+        """The lines that are not blank, without their line feeds."""
+        lines = Spans(
+            self, np.arange(len(self.starts) - 1) + self.first_line, self.starts[:-1], self.starts[1:] - 1
+        )
+        return lines.filter(~to_mask(pc.ascii_is_space(_cut(self.content, self.starts).view(pa.string()))))
+
+
+@dataclass
+class Spans:
+    """A piece of each of some lines of a block."""
+
+    block: TextBlock
+    lines: Integers
+    starts: Integers
+    ends: Integers
+
+    def filter(self, kept: Mask) -> "Spans":
+        return self if kept.all() else Spans(self.block, self.lines[kept], self.starts[kept], self.ends[kept])
+
+    def between(self, starts: Integers, ends: Integers) -> "Spans":
+        """Other pieces of the same lines."""
+        return Spans(self.block, self.lines, starts, ends)
+
+    def partition(self) -> tuple["Spans", "Spans"]:
+        """What stands before the first tab, and what after it. Without a tab, the second is empty."""
+        tabs = self.block.tabs[np.searchsorted(self.block.tabs, self.starts)]
+        before = self.between(self.starts, np.minimum(tabs, self.ends))
+        return before, self.between(np.minimum(tabs + 1, self.ends), self.ends)
+
+    def binary(self) -> pa.Array:
+        """Null where a piece is empty."""
+        filled = self.starts < self.ends
         # Between the pieces lie further values, so that the array can stand on the block's own bytes.
-        cuts = np.append(np.column_stack([starts[filled], ends[filled]]), len(self.content))
-        alternating = _strings(self.content, cuts)
-        return alternating.take(pa.array(2 * np.cumsum(filled) - 2, mask=~filled))
+        cuts = np.append(np.column_stack([self.starts, self.ends])[filled], len(self.block.content))
+        return _cut(self.block.content, cuts).take(pa.array(2 * np.cumsum(filled) - 2, mask=~filled))
 
-    def filled_lines(self, among: Mask | None = None) -> tuple[pa.Array, Integers]:
-        """The lines that are not blank, with their line feeds, and their numbers."""
-        texts = _strings(self.content, self.starts)
-        filled = ~to_mask(pc.ascii_is_space(texts))
-        if among is not None:
-            filled &= among
-        texts = texts if filled.all() else texts.filter(filled)
-        return texts.view(pa.binary()), np.flatnonzero(filled) + self.first_line
+    def text(self) -> pa.Array:
+        """For pieces that end at whole characters."""
+        return self.binary().view(pa.string())
+
+    def to_list(self) -> list[bytes]:
+        return list(self.binary().fill_null(b"").to_pylist())
 
 
-def text_blocks(file: LogFile, ledger: Ledger) -> Iterator[TextBlock]:
-    for block, is_utf8 in read_ahead(_blocks(file)):
-        yield block if is_utf8 else _without_undecodable_lines(block, ledger)
+def text_blocks(file: LogFile) -> Iterator[TextBlock]:
+    return read_ahead(_numbered_blocks(file))
 
 
-def _blocks(file: LogFile) -> Iterator[tuple[TextBlock, bool]]:
+def _numbered_blocks(file: LogFile) -> Iterator[TextBlock]:
     line = 1
     for content in _whole_lines(file):
-        if line == 1:
-            content = content.removeprefix(codecs.BOM_UTF8)
-        if b"\r" in content:
-            content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         block = TextBlock(content, line)
         too_long = np.flatnonzero(np.diff(block.starts) > MAX_LINE_BYTES)
         if len(too_long):
             raise InputError(
                 f"{file.name}, line {line + too_long[0]}: longer than the limit of {MAX_LINE_BYTES:,} bytes"
             )
-        yield block, _is_utf8(content)
+        yield block
         line += len(block.starts) - 1
 
 
-def decode_lines(
-    decode: Callable[[bytes], Record], texts: list[bytes], lines: Integers, ledger: Ledger
-) -> tuple[list[Record], Integers]:
-    """Decode a JSON text per line. Gives the records and their places in `texts`; the rest are bad rows."""
-    try:
-        return list(map(decode, texts)), np.arange(len(texts))
-    except JSON_ERRORS:
-        records, places = [], []
-        for place, text in enumerate(texts):
-            try:
-                records.append(decode(text))
-                places.append(place)
-            except JSON_ERRORS as error:
-                ledger.reject(
-                    int(lines[place]), f"unusable JSON: {error}", text.decode(errors="replace").strip()
-                )
-        return records, np.array(places, np.int64)
-
-
 def _whole_lines(file: LogFile) -> Iterator[bytes]:
-    rest = b""
+    has_long_lines = sum(map(len, file.head)) > _LONG_LINE * len(file.head)
+    size = min(_DECODED_AT_ONCE, BLOCK_BYTES)
+    count = BLOCK_BYTES // size * (_BLOCK_GROWTH if has_long_lines else 1)
     with file.open_text() as stream:
-        while len(rest) <= MAX_LINE_BYTES and (piece := stream.read(BLOCK_BYTES)):
-            # A carriage return at the very end may be half of a line end.
-            end = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
-            if end:
-                yield rest + memoryview(piece)[:end]
-            rest = piece[end:] if end else rest + piece
-    if rest:
-        yield rest + b"\n"
+        while (pieces := [stream.read(size).encode() for _ in range(count)])[0]:
+            content = b"".join([*pieces, stream.readline(MAX_LINE_BYTES).encode()])
+            yield content if content.endswith(b"\n") else content + b"\n"
 
 
-def _without_undecodable_lines(block: TextBlock, ledger: Ledger) -> TextBlock:
-    lines = block.content.split(b"\n")
-    for place, line in enumerate(lines):
-        if not _is_utf8(line):
-            cause = "not UTF-8 text. Name the file's encoding, such as --encoding cp1252"
-            ledger.reject(block.first_line + place, cause, line.decode(errors="replace"))
-            lines[place] = b""
-    return TextBlock(b"\n".join(lines), block.first_line)
-
-
-def _is_utf8(content: bytes) -> bool:
-    try:
-        _strings(content, np.array([0, len(content)])).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
-
-
-def _strings(content: bytes, cuts: Integers) -> pa.Array:
+def _cut(content: bytes, cuts: Integers) -> pa.Array:
     buffers = [None, pa.py_buffer(cuts.astype(np.int32)), pa.py_buffer(content)]
-    return pa.Array.from_buffers(pa.string(), len(cuts) - 1, buffers)
+    return pa.Array.from_buffers(pa.binary(), len(cuts) - 1, buffers)

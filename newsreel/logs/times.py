@@ -128,6 +128,15 @@ class Clock:
         return first, skipped
 
 
+def usable_times(values: pa.Array, time_format: str | None = None) -> tuple[Integers, Mask]:
+    """Epoch milliseconds, with zoneless times taken as UTC, and which of the values gave one."""
+    millis, faults = Clock("UTC", Spelling(time_format)).read(values)
+    usable = to_mask(values.is_valid())
+    for rows, _ in faults:
+        usable &= ~rows
+    return millis, usable
+
+
 def parse_time(text: str, timezone: str) -> int:
     """Epoch milliseconds of a time as typed. One without a zone is in `timezone`.
 

@@ -1,13 +1,23 @@
 """The known formats. To add one, write its module and list its `Format` here."""
 
-from newsreel.logs.formats import adressa, delimited, ebnerd, globo, json_lines, mind, parquet, plista
+from newsreel.logs.formats import (
+    adressa,
+    delimited,
+    ebnerd,
+    globo,
+    json_lines,
+    mind,
+    parquet,
+    plista,
+    recording,
+)
 from newsreel.logs.inputs import LogFile
 from newsreel.logs.rows import Format
 
 # The first that recognises a file reads it, so the user's own layouts come last.
 FORMATS = (
     parquet.IMPORTED,
-    json_lines.RECORDING,
+    recording.RECORDING,
     plista.DUMP_2016,
     plista.IDOMAAR,
     plista.DUMP_2013,

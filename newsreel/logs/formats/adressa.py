@@ -1,21 +1,19 @@
 """Adressa, from Adresseavisen and NTNU (Gulla et al.): a JSON object per view."""
 
 from collections.abc import Iterator
-from functools import partial
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from newsreel.events import ITEM, VIEW
-from newsreel.logs.arrays import blank, repeated, to_mask
-from newsreel.logs.formats.json_lines import Records, all_columns, read_objects
-from newsreel.logs.impressions import spread
+from newsreel.logs.arrays import blank, repeated
 from newsreel.logs.inputs import LogFile
-from newsreel.logs.records import member, to_array
+from newsreel.logs.objects import read_objects
+from newsreel.logs.records import to_column, to_text
 from newsreel.logs.rows import Format, Reading, Rows
-from newsreel.logs.spellings import Spelling
-from newsreel.logs.times import Clock
+from newsreel.logs.times import usable_times
 
 # For each column, the keys that can fill it, best first.
 _KEYS = {
@@ -28,22 +26,23 @@ _KEYS = {
     "keywords": ("keywords",),
     "url": ("canonicalUrl", "url"),
 }
+_PUBLISHED = "publishtime"
 
 
 def _read(file: LogFile, reading: Reading) -> Iterator[Rows]:
-    for records, lines in read_objects(file, reading.ledger):
-        columns = {name: pc.coalesce(*(_text(records, key) for key in keys)) for name, keys in _KEYS.items()}
+    for objects in read_objects(file, reading, lambda keys: [*chain(*_KEYS.values()), _PUBLISHED]):
+        columns = {
+            name: pc.coalesce(*(to_column(name, objects.values(key)).cast(pa.string()) for key in keys))
+            for name, keys in _KEYS.items()
+        }
         columns["keywords"] = pc.replace_substring(columns["keywords"], ",", "|")
         columns["url"] = blank(columns["url"], columns["item"].is_null())
-        columns["publisher"] = repeated("adressa", len(records))
-        yield _with_items(Rows(columns, lines, partial(all_columns, records)), records, reading.announced)
+        columns["publisher"] = repeated("adressa", len(objects.lines))
+        views = Rows(columns, objects.lines, objects.columns)
+        yield _with_items(views, to_text(objects.values(_PUBLISHED)), reading.announced)
 
 
-def _text(records: Records, key: str) -> pa.Array:
-    return to_array(member(records, key)).cast(pa.string())
-
-
-def _with_items(views: Rows, records: Records, announced: set[str]) -> Rows:
+def _with_items(views: Rows, published: pa.Array, announced: set[str]) -> Rows:
     """There are no item lines: an article's first view supplies one, dated by its `publishtime`."""
     items = views.columns["item"]
     new = [item for item in items.drop_null().unique().to_pylist() if item not in announced]
@@ -52,12 +51,10 @@ def _with_items(views: Rows, records: Records, announced: set[str]) -> Rows:
     places = np.sort(np.concatenate([firsts, np.arange(len(items))]))
     is_item = np.diff(places, append=-1) == 0
 
-    published = _text([records[first] for first in firsts], "publishtime")
-    dated = to_mask(published.is_valid())
-    for unusable, _ in Clock("UTC", Spelling(None)).read(published)[1]:
-        dated &= ~unusable
-    events = spread(views, places)
-    times = pc.if_else(dated, published, views.columns["time"].take(firsts))
+    millis, dated = usable_times(published.take(firsts))
+    events = views.take(places)
+    # A column of numbers alone is read many times faster than one with dates among them.
+    times = pc.if_else(dated, pa.array(millis).cast(pa.string()), views.columns["time"].take(firsts))
     events.columns["time"] = pc.replace_with_mask(events.columns["time"], is_item, times)
     events.columns["kind"] = pa.array(np.where(is_item, ITEM, VIEW).astype(np.int8))
     for name in ("user", "geo"):

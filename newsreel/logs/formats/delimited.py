@@ -1,27 +1,21 @@
 """The user's own log as CSV or TSV, with any title above its header."""
 
-import csv
 from collections.abc import Iterator
 from functools import partial
 
 from newsreel.errors import InputError
 from newsreel.limits import MAX_COLUMNS
-from newsreel.logs.cells import Layout, read_cells
+from newsreel.logs.cells import DELIMITERS, Layout, read_cells, split_line
 from newsreel.logs.inputs import LogFile
 from newsreel.logs.mapping import ColumnMap
 from newsreel.logs.rows import Format, Reading, Rows
-
-_DELIMITERS = ",;\t|"
 
 
 def layouts(file: LogFile) -> Iterator[Layout]:
     """Each way in which one of the file's first lines could be its header."""
     for number, line in enumerate(file.head, 1):
-        for delimiter in _DELIMITERS:
-            try:
-                names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            except csv.Error:
-                continue
+        for delimiter in DELIMITERS:
+            names = split_line(line, delimiter)
             if 0 < len(names) <= MAX_COLUMNS:
                 yield Layout(names, delimiter, number)
 

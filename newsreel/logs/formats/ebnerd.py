@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from newsreel.logs.arrays import repeated, to_mask
-from newsreel.logs.formats.parquet import parquet_batches, source_of
-from newsreel.logs.impressions import spread, with_clicks
+from newsreel.logs.arrays import columns_of, repeated, to_mask
+from newsreel.logs.formats.parquet import parquet_batches
+from newsreel.logs.impressions import with_clicks
 from newsreel.logs.inputs import LogFile
 from newsreel.logs.rows import Format, Reading, Rows
 
@@ -37,7 +37,7 @@ def _picked(batch: pa.RecordBatch, columns: dict[str, str]) -> dict[str, pa.Arra
 
 def _read_behaviors(file: LogFile, reading: Reading) -> Iterator[Rows]:
     for batch, rows in parquet_batches(file, None if reading.options.where else [*_VIEW.values(), _CLICKED]):
-        views = Rows(_picked(batch, _VIEW), rows, partial(source_of, batch))
+        views = Rows(_picked(batch, _VIEW), rows, partial(columns_of, batch))
         if _CLICKED in batch.schema.names:
             owners = np.asarray(pc.list_parent_indices(batch[_CLICKED]))
             yield with_clicks(views, batch[_CLICKED].flatten(), owners)
@@ -53,7 +53,7 @@ def _read_history(file: LogFile, reading: Reading) -> Iterator[Rows]:
             reading.ledger.reject(row, f"{_TIMES} and {_ITEMS} differ in length", "")
         batch = batch.filter(paired)
         readers = Rows(_picked(batch, {"user": "user_id"}), rows[paired])
-        views = spread(readers, np.asarray(pc.list_parent_indices(batch[_ITEMS])))
+        views = readers.take(np.asarray(pc.list_parent_indices(batch[_ITEMS])))
         views.columns |= {"time": batch[_TIMES].flatten(), "item": batch[_ITEMS].flatten()}
         yield views
 

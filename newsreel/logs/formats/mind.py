@@ -1,6 +1,8 @@
 """MIND, from Microsoft News (Wu et al.): impressions and articles, tab-separated and without a header."""
 
+import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -8,91 +10,134 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from newsreel.events import ITEM, join_keywords
-from newsreel.logs.arrays import Integers, repeated, to_mask
-from newsreel.logs.cells import Layout, read_cells
-from newsreel.logs.impressions import spread, with_clicks
+from newsreel.logs.arrays import Integers, columns_of, is_repeat, repeated, to_mask
+from newsreel.logs.cells import DELIMITERS, Cells, Layout, read_cells, split_line
+from newsreel.logs.impressions import with_clicks
 from newsreel.logs.inputs import LogFile
+from newsreel.logs.ledger import Ledger
+from newsreel.logs.records import decode_lines
 from newsreel.logs.rows import Format, Reading, Rows
-from newsreel.logs.spellings import MONTH_FIRST, Spelling
-from newsreel.logs.text import decode_lines
-from newsreel.logs.times import LATEST, Clock
+from newsreel.logs.spellings import MONTH_FIRST
+from newsreel.logs.times import usable_times
 
-_BEHAVIORS = Layout(["impression", "user", "time", "history", "shown"], "\t", 0, quoted=False)
-_NEWS = Layout(
-    ["item", "category", "subcategory", "title", "text", "url", "in_title", "in_text"], "\t", 0, quoted=False
-)
+# The fields, and how each starts.
+_BEHAVIORS = {"impression": r"\d", "user": r"U\d", "time": r".*\d", "history": r"N\d|$", "shown": r"N\d"}
+_NEWS = {
+    "item": r"N\d",
+    **dict.fromkeys(("category", "subcategory", "title", "text", "url"), ""),
+    **dict.fromkeys(("in_title", "in_text"), r"\["),
+}
 
 
 class _Entity(msgspec.Struct):
     label: str = msgspec.field(name="Label")
 
 
-def _read_behaviors(file: LogFile, reading: Reading) -> Iterator[Rows]:
-    """Articles have no date, so each gets an item event where it is first shown.
+def _layout(fields: dict[str, str], file: LogFile) -> Layout | None:
+    """As published, with tabs and quotes that mean nothing, or as a spreadsheet has saved it again."""
+    if not file.has_line(r'"?(\d+\W+U|N)\d'):
+        return None
+    layouts = [
+        Layout(list(fields), "\t", 0, quoted=False),
+        *(Layout(list(fields), each, 0) for each in DELIMITERS),
+    ]
+    best = max(layouts, key=lambda layout: sum(_fits(fields, file, layout)))
+    # Where the first full line does not fit, it is the header of some other log.
+    return best if next(_fits(fields, file, best), False) else None
 
-    Rows are in no order of time, so which showing is the first is known only at the end of the file.
-    """
-    stretches = []
-    for cells in read_cells(file, _BEHAVIORS, reading.ledger):
+
+def _fits(fields: dict[str, str], file: LogFile, layout: Layout) -> Iterator[bool]:
+    for line in file.head:
+        cells = split_line(line, layout.delimiter) if layout.quoted else line.split(layout.delimiter)
+        if len(cells) == len(fields) and all(cells[:2]):
+            yield all(
+                re.match(start, cell.strip()) for start, cell in zip(fields.values(), cells, strict=True)
+            )
+
+
+def _cells(fields: dict[str, str], file: LogFile, ledger: Ledger) -> Iterator[Cells]:
+    layout = _layout(fields, file)
+    return iter(()) if layout is None else read_cells(file, layout, ledger)
+
+
+def _read_behaviors(file: LogFile, reading: Reading) -> Iterator[Rows]:
+    if not reading.announced:
+        yield from _first_showings(reading)
+    for cells in _cells(_BEHAVIORS, file, reading.ledger):
         _, user, time, _, shown = cells.columns
         views = Rows({"time": time, "user": user, "publisher": repeated("mind", len(user))}, cells.lines)
-        lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(shown))
-        entries, owners = lists.flatten().dictionary_encode(), np.asarray(pc.list_parent_indices(lists))
-        items = pc.replace_substring_regex(entries.dictionary, "-[01]$", "").take(entries.indices)
-        clicked = to_mask(pc.ends_with(entries.dictionary, "-1").take(entries.indices))
-        stretches.append(
-            (with_clicks(views, items.filter(clicked), owners[clicked]), _showings(views, items, owners))
-        )
+        entries, owners = _entries(shown)
+        clicked = to_mask(pc.ends_with(entries, "-1"))
+        yield with_clicks(views, _without_labels(entries.filter(clicked)), owners[clicked])
+
+
+def _entries(shown: pa.Array) -> tuple[pa.Array, Integers]:
+    """Each article shown, as in N55689-1, and its row."""
+    lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(shown))
+    return lists.flatten(), np.asarray(pc.list_parent_indices(lists))
+
+
+def _without_labels(entries: pa.Array) -> pa.Array:
+    is_labelled = pc.or_(pc.ends_with(entries, "-0"), pc.ends_with(entries, "-1"))
+    return pc.if_else(is_labelled, pc.utf8_slice_codeunits(entries, 0, -2), entries)
+
+
+def _first_showings(reading: Reading) -> Iterator[Rows]:
+    """Articles have no date, so each gets an item event where it is first shown.
+
+    Neither the rows nor the files are in order of time: `dev` comes before `train`. So all are read for this.
+    """
+    # Bad rows are left to the real reading.
+    ledger = Ledger(Path(), skip_bad=True)
+    stretches: list[pa.Table] = []
+    for file in reading.files:
+        for cells in _cells(_BEHAVIORS, file, ledger):
+            stretches.append(_showings(cells))
+            if sum(map(len, stretches)) > 2 * len(stretches[0]):
+                stretches = [_earliest(stretches)]
     if stretches:
-        yield _first_showings(pa.concat_tables(showings for _, showings in stretches), reading.announced)
-    yield from (events for events, _ in stretches)
+        firsts = columns_of(_earliest(stretches))
+        count = len(firsts["item"])
+        reading.announced.update(firsts["item"].to_pylist())
+        columns = {"time": firsts["time"], "item": firsts["item"], "publisher": repeated("mind", count)}
+        yield Rows(columns | {"kind": pa.array(np.full(count, ITEM, np.int8))}, np.asarray(firsts["line"]))
 
 
-def _showings(views: Rows, items: pa.Array, owners: Integers) -> pa.Table:
-    millis, faults = Clock("UTC", Spelling(MONTH_FIRST)).read(views.columns["time"])
-    for unusable in (to_mask(views.columns["time"].is_null()), *(rows for rows, _ in faults)):
-        millis[unusable] = LATEST
-    shown = spread(views, owners)
-    table = pa.table(
-        {"item": items, "millis": millis[owners], "time": shown.columns["time"], "line": shown.lines}
+def _showings(cells: Cells) -> pa.Table:
+    """The earliest showing of each entry."""
+    _, _, time, _, shown = cells.columns
+    millis, usable = usable_times(time, MONTH_FIRST)
+    by_time = np.flatnonzero(usable)[np.argsort(millis[usable], kind="stable")]
+    entries, owners = _entries(shown.take(by_time))
+    entries = entries.dictionary_encode()
+    rows = by_time[owners[~is_repeat(np.asarray(entries.indices))]]
+    items = _without_labels(entries.dictionary)
+    return pa.table(
+        {"item": items, "millis": millis[rows], "time": time.take(rows), "line": cells.lines[rows]}
     )
-    return _earliest(table.filter(millis[owners] < LATEST))
 
 
-def _earliest(showings: pa.Table) -> pa.Table:
-    showings = showings.sort_by("millis")
+def _earliest(stretches: list[pa.Table]) -> pa.Table:
+    showings = pa.concat_tables(stretches).sort_by("millis")
     return showings.take(pc.index_in(showings["item"].unique(), showings["item"]))
-
-
-def _first_showings(showings: pa.Table, announced: set[str]) -> Rows:
-    firsts = _earliest(showings)
-    firsts = firsts.filter(pc.invert(pc.is_in(firsts["item"], pa.array(list(announced), pa.string()))))
-    announced.update(firsts["item"].to_pylist())
-    columns = {name: firsts[name].combine_chunks() for name in ("time", "item")}
-    columns["kind"] = pa.array(np.full(len(firsts), ITEM, np.int8))
-    return Rows(columns | {"publisher": repeated("mind", len(firsts))}, np.asarray(firsts["line"]))
 
 
 def _read_news(file: LogFile, reading: Reading) -> Iterator[Rows]:
     decode = msgspec.json.Decoder(tuple[list[_Entity], list[_Entity]]).decode
-    for cells in read_cells(file, _NEWS, reading.ledger):
-        source = dict(zip(_NEWS.names, cells.columns, strict=True))
+    for cells in _cells(_NEWS, file, reading.ledger):
+        source = dict(zip(_NEWS, cells.columns, strict=True))
         in_title, in_text = (source[name].fill_null("[]") for name in ("in_title", "in_text"))
         pairs = pc.binary_join_element_wise("[", in_title, ",", in_text, "]", "").cast(pa.binary())
-        entities, places = decode_lines(decode, pairs.to_pylist(), cells.lines, reading.ledger)
+        entities, places, bad = decode_lines(decode, pairs.to_pylist(), cells.lines)
+        reading.ledger.reject_all(bad)
         columns = {name: source[name] for name in ("item", "category", "title", "text", "url")}
-        articles = spread(Rows(columns | {"publisher": repeated("mind", len(pairs))}, cells.lines), places)
+        articles = Rows(columns | {"publisher": repeated("mind", len(pairs))}, cells.lines).take(places)
         labels = [dict.fromkeys((entity.label for entity in title + text), 1) for title, text in entities]
         articles.columns["keywords"] = pa.array([join_keywords(each.items()) for each in labels], pa.string())
         yield articles
 
 
 BEHAVIORS = Format(
-    "mind",
-    lambda file: file.has_line(r"\d+\tU\d+\t\d+/\d+/\d{4} [^\t]*\t[^\t]*\tN\d+"),
-    _read_behaviors,
-    time_format=MONTH_FIRST,
+    "mind", lambda file: _layout(_BEHAVIORS, file) is not None, _read_behaviors, time_format=MONTH_FIRST
 )
-NEWS = Format(
-    "mind-news", lambda file: file.has_line(r"N\d+(\t[^\t]*){5}\t\[[^\t]*\t\["), _read_news, of_articles=True
-)
+NEWS = Format("mind-news", lambda file: _layout(_NEWS, file) is not None, _read_news, of_articles=True)

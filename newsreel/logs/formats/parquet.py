@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from newsreel.events import SCHEMA
-from newsreel.logs.arrays import Integers
+from newsreel.logs.arrays import Integers, columns_of
 from newsreel.logs.imported import ROW_GROUP, kind_codes, stored_timezone
 from newsreel.logs.inputs import LogFile
 from newsreel.logs.mapping import ColumnMap
@@ -21,10 +21,6 @@ def parquet_batches(file: LogFile, columns: Collection[str] | None, rows: int = 
     with file.open_parquet(buffer_size=1 << 20, pre_buffer=False) as parquet:
         names = None if columns is None else [name for name in parquet.schema_arrow.names if name in columns]
         yield from _numbered(parquet.iter_batches(rows, columns=names, use_threads=False))
-
-
-def source_of(batch: pa.RecordBatch) -> dict[str, pa.Array]:
-    return dict(zip(batch.schema.names, batch.columns, strict=True))
 
 
 def table_rows(table: pa.Table, reading: Reading) -> Iterator[Rows]:
@@ -48,7 +44,7 @@ def _read(file: LogFile, reading: Reading) -> Iterator[Rows]:
     columns = ColumnMap(reading.options, of_articles=file.of_articles)
     names = file.schema.names if file.schema is not None else []
     columns.check(names)
-    needed = None if reading.options.where else {name for name, _ in columns.find(names).values()}
+    needed = None if reading.options.where else columns.sources(names)
     return _mapped_rows(parquet_batches(file, needed), columns, kinds_as_codes=False)
 
 
@@ -57,16 +53,16 @@ def _mapped_rows(batches: Numbered, columns: ColumnMap, *, kinds_as_codes: bool)
         picked = columns.pick(batch.schema.names, batch.column)
         if "kind" in picked and picked["kind"].type == pa.int8() and not kinds_as_codes:
             picked["kind"] = picked["kind"].cast(pa.string())
-        yield Rows(picked, rows, partial(source_of, batch))
+        yield Rows(picked, rows, partial(columns_of, batch))
 
 
 def _imported_rows(batches: Numbered) -> Iterator[Rows]:
     """Only here are the columns of live traffic read: elsewhere, `arm` or `limit` means something else."""
     for batch, rows in batches:
-        columns = {name: values for name, values in source_of(batch).items() if name in SCHEMA.names}
+        columns = {name: values for name, values in columns_of(batch).items() if name in SCHEMA.names}
         if "kind" in columns:
             columns["kind"] = kind_codes(columns["kind"].cast(pa.string()))
-        yield Rows(columns, rows, partial(source_of, batch))
+        yield Rows(columns, rows, partial(columns_of, batch))
 
 
 IMPORTED = Format(

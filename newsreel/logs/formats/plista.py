@@ -1,35 +1,26 @@
 """plista's log dumps from CLEF NewsREEL, a message a line: February 2016, 2013 and 2014, and Idomaar."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import compress
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from newsreel.events import CLICK, ITEM, VIEW
+from newsreel.events import ITEM, VIEW
+from newsreel.logs import orp
 from newsreel.logs.ahead import map_ahead
-from newsreel.logs.arrays import Integers, Mask, stack, to_mask
+from newsreel.logs.arrays import Integers, Mask, columns_of, stack, to_mask
 from newsreel.logs.inputs import LogFile
-from newsreel.logs.ledger import Ledger
-from newsreel.logs.orp import (
-    BY_BODY,
-    NO_EVENT,
-    OUTER_TYPES,
-    Body,
-    clicked_of,
-    context_columns,
-    decode_body,
-    ids_of,
-    item_columns,
-    kind_of,
-)
-from newsreel.logs.records import to_array
+from newsreel.logs.ledger import BadRow
+from newsreel.logs.records import decode_lines
 from newsreel.logs.rows import Format, Reading, Rows
-from newsreel.logs.text import TextBlock, decode_lines, text_blocks
+from newsreel.logs.text import Spans, TextBlock, text_blocks
 
 TIMEZONE = "Europe/Berlin"
+# For less, loading the compiled scanner takes longer than it saves.
+SCANNED_FROM_BYTES = 3 << 20
 _IDOMAAR_TYPES = {
     "impression": VIEW,
     "recommendation": VIEW,
@@ -37,130 +28,100 @@ _IDOMAAR_TYPES = {
     "item-created": ITEM,
     "item-updated": ITEM,
 }
-# A line of 2016 ends in ",2016-02-01 00:00:00,000".
-_TAIL = 24
-# For less, loading the compiled scanner takes longer than it saves.
-SCANNED_FROM_BYTES = 3 << 20
+_LINE_END_2016 = ",2016-02-01 18:30:00,000"
 
 
-@dataclass
-class _Lines:
-    texts: pa.Array
-    numbers: Integers
-
-    def filter(self, kept: Mask) -> "_Lines":
-        return self if kept.all() else _Lines(self.texts.filter(kept), self.numbers[kept])
-
-    def require(self, sound: Mask, cause: str, ledger: Ledger) -> "_Lines":
-        bad = self.filter(~sound)
-        for number, text in zip(bad.numbers.tolist(), bad.texts.to_pylist(), strict=True):
-            ledger.reject(number, cause, text.decode().rstrip())
-        return self.filter(sound)
+class _Messages(NamedTuple):
+    bodies: Spans
+    kinds: Integers
+    # None where the layout leaves the time to the body.
+    times: pa.Array | None
 
 
-def _messages(block: TextBlock, among: Mask | None = None) -> _Lines:
-    lines = _Lines(*block.filled_lines(among))
-    return lines.filter(
-        ~to_mask(pc.or_(pc.starts_with(lines.texts, "null"), pc.starts_with(lines.texts, "#")))
-    )
+# Cuts lines into their fields, and adds those that do not fit the layout to the list.
+Layout = Callable[[Spans, list[BadRow]], _Messages]
 
 
-def _typed(lines: _Lines, types: dict[str, int], ledger: Ledger) -> tuple[_Lines, Integers]:
-    """What follows the type and its tab, in the lines that start with one, and the type's kind."""
-    fields = pc.split_pattern(lines.texts, "\t", max_splits=1)
-    found = pc.index_in(pc.list_element(fields, 0), pa.array(list(types), pa.binary()))
+def _layout_2016(lines: Spans, bad: list[BadRow]) -> _Messages:
+    codes, length = lines.block.codes, len(_LINE_END_2016)
+    if (codes[lines.ends - 1] <= ord(" ")).any():
+        lengths = pc.binary_length(pc.ascii_rtrim_whitespace(lines.text()))
+        lines = lines.between(lines.starts, lines.starts + np.asarray(lengths))
+    clocked = lines.ends - lines.starts > length
+    for place, mark in enumerate(_LINE_END_2016, -length):
+        if mark in ", ":
+            clocked &= codes.take(lines.ends + place, mode="clip") == ord(mark)
+    lines = _require(lines, clocked, f"the line must end in a time, as in {_LINE_END_2016}", bad)
+    kinds, rest = _typed(lines, orp.OUTER_TYPES, bad)
+    clocks = rest.between(rest.ends - length + 1, rest.ends).text()
+    # With a point before its milliseconds, the clock is in the form that is read fastest.
+    times = pc.binary_replace_slice(clocks, -4, -3, ".")
+    return _Messages(rest.between(rest.starts, np.maximum(rest.ends - length, rest.starts)), kinds, times)
+
+
+def _layout_idomaar(lines: Spans, bad: list[BadRow]) -> _Messages:
+    tabs_before, tabs_until_end = np.searchsorted(lines.block.tabs, [lines.starts, lines.ends])
+    lines = _require(lines, tabs_until_end - tabs_before >= 4, "a ragged row: Idomaar has five fields", bad)
+    kinds, rest = _typed(lines, _IDOMAAR_TYPES, bad)
+    _, rest = rest.partition()
+    times, rest = rest.partition()
+    bodies, _ = rest.partition()
+    return _Messages(bodies, kinds, times.text())
+
+
+def _layout_2013(lines: Spans, bad: list[BadRow]) -> _Messages:
+    return _Messages(lines, np.full(len(lines.lines), orp.UNTOLD), None)
+
+
+def _typed(lines: Spans, types: dict[str, int], bad: list[BadRow]) -> tuple[Integers, Spans]:
+    """Of the lines that start with one of the types: its kind, and what follows its tab."""
+    names, rest = lines.partition()
+    found = pc.index_in(names.text(), pa.array(list(types)))
     known = to_mask(found.is_valid())
-    lines = lines.require(known, f"the line must start with a tab after one of {', '.join(types)}", ledger)
-    kinds = np.array(list(types.values()))[np.asarray(found.drop_null())]
-    return _Lines(pc.list_element(fields.filter(known), 1), lines.numbers), kinds
+    _require(lines, known, f"the line must start with a tab after one of {', '.join(types)}", bad)
+    return np.array(list(types.values()))[np.asarray(found.drop_null())], rest.filter(known)
 
 
-def _scanned(block: TextBlock) -> tuple[Rows | None, _Lines]:
-    """The block's plain requests, and the lines that are left."""
-    if len(block.content) < SCANNED_FROM_BYTES:
-        return None, _messages(block)
-    from newsreel.logs.request_scanner import scan_requests
-
-    taken, columns = scan_requests(block)
-    columns["kind"] = pa.array(np.full(np.count_nonzero(taken), VIEW, np.int8))
-    return Rows(columns, np.flatnonzero(taken) + block.first_line), _messages(block, ~taken)
+def _require(lines: Spans, sound: Mask, cause: str, bad: list[BadRow]) -> Spans:
+    unsound = lines.filter(~sound)
+    for line, text in zip(unsound.lines.tolist(), unsound.text().to_pylist(), strict=True):
+        bad.append(BadRow(line, cause, text.rstrip()))
+    return lines.filter(sound)
 
 
-def _read_2016(file: LogFile, reading: Reading) -> Iterator[Rows]:
-    for requests, lines in map_ahead(_scanned, text_blocks(file, reading.ledger)):
-        rows = _decoded_2016(lines, reading.ledger)
-        rows = rows if requests is None else _merged(requests, rows)
-        # With a point before its milliseconds, the clock is in the form that is read fastest.
-        rows.columns["time"] = pc.binary_replace_slice(rows.columns["time"], 19, 20, ".")
-        yield rows
+def _read(layout: Layout, file: LogFile, reading: Reading) -> Iterator[Rows]:
+    for rows, bad in map_ahead(partial(_read_block, layout), text_blocks(file), threads=2):
+        reading.ledger.reject_all(bad)
+        wanted = np.asarray(rows.columns["kind"]) != orp.NO_EVENT
+        reading.ledger.leave_out("message that is no view, click or item", np.count_nonzero(~wanted))
+        yield rows if wanted.all() else rows.take(np.flatnonzero(wanted))
 
 
-def _decoded_2016(lines: _Lines, ledger: Ledger) -> Rows:
-    trimmed = pc.ascii_rtrim_whitespace(lines.texts.view(pa.string())).view(pa.binary())
-    lines = _Lines(trimmed, lines.numbers)
-    clocked = pc.match_substring_regex(pc.binary_slice(lines.texts, -_TAIL), r"^,[\d-]{10} [\d:]{8},\d{3}$")
-    lines = lines.require(
-        to_mask(clocked), "the line must end in a time, as in ,2016-02-01 18:30:00,000", ledger
+def _read_block(layout: Layout, block: TextBlock) -> tuple[Rows, list[BadRow]]:
+    lines = block.filled_lines()
+    openings = lines.between(lines.starts, np.minimum(lines.starts + len("null"), lines.ends)).binary()
+    is_junk = to_mask(pc.or_(pc.starts_with(openings, "null"), pc.starts_with(openings, "#")))
+    bad: list[BadRow] = []
+    bodies, kinds, times = layout(lines.filter(~is_junk), bad)
+
+    scanned, tables = np.zeros(len(kinds), bool), []
+    if len(block.content) >= SCANNED_FROM_BYTES:
+        from newsreel.logs.orp_scanner import scan_bodies
+
+        scanned[kinds != ITEM], columns = scan_bodies(bodies.filter(kinds != ITEM), kinds[kinds != ITEM])
+        tables.append(pa.table(columns))
+    others = np.flatnonzero(~scanned)
+    decoded, usable, unusable = decode_lines(
+        orp.decode_body, bodies.filter(~scanned).to_list(), bodies.lines[others]
     )
-    lines, kinds = _typed(lines, OUTER_TYPES, ledger)
-    texts = pc.binary_slice(lines.texts, 0, -_TAIL).to_pylist()
-    bodies, places = decode_lines(decode_body, texts, lines.numbers, ledger)
-    times = pc.binary_slice(lines.texts, 1 - _TAIL).take(places).cast(pa.string())
-    return _events(bodies, kinds[places], times, lines.numbers[places], ledger)
+    tables.append(pa.table(orp.body_columns(decoded, kinds[others[usable]])))
 
-
-def _merged(first: Rows, second: Rows) -> Rows:
-    lines = np.concatenate([first.lines, second.lines])
-    order = np.argsort(lines, kind="stable")
-    table = stack([pa.table(first.columns), pa.table(second.columns)]).take(order)
-    return Rows({name: table[name].combine_chunks() for name in table.column_names}, lines[order])
-
-
-def _read_2013(file: LogFile, reading: Reading) -> Iterator[Rows]:
-    for lines in map(_messages, text_blocks(file, reading.ledger)):
-        bodies, places = decode_lines(decode_body, lines.texts.to_pylist(), lines.numbers, reading.ledger)
-        kinds = np.array([BY_BODY if body.domainid is None else ITEM for body in bodies], np.int64)
-        times = to_array([body.timestamp or body.updated_at or body.created_at for body in bodies])
-        yield _events(bodies, kinds, times, lines.numbers[places], reading.ledger)
-
-
-def _read_idomaar(file: LogFile, reading: Reading) -> Iterator[Rows]:
-    for lines in map(_messages, text_blocks(file, reading.ledger)):
-        whole = to_mask(pc.greater_equal(pc.count_substring(lines.texts, "\t"), 4))
-        lines = lines.require(whole, "a ragged row: Idomaar has five fields", reading.ledger)
-        lines, kinds = _typed(lines, _IDOMAAR_TYPES, reading.ledger)
-        fields = pc.split_pattern(lines.texts, "\t", max_splits=3)
-        bodies, places = decode_lines(
-            decode_body, pc.list_element(fields, 2).to_pylist(), lines.numbers, reading.ledger
-        )
-        times = pc.list_element(fields, 1).take(places).cast(pa.string())
-        yield _events(bodies, kinds[places], times, lines.numbers[places], reading.ledger)
-
-
-def _events(bodies: list[Body], kinds: Integers, times: pa.Array, lines: Integers, ledger: Ledger) -> Rows:
-    untold = kinds == BY_BODY
-    kinds[untold] = list(map(kind_of, compress(bodies, untold.tolist())))
-    wanted = kinds != NO_EVENT
-    if not wanted.all():
-        ledger.leave_out("message that is no view, click or item", np.count_nonzero(~wanted))
-        bodies = list(compress(bodies, wanted.tolist()))
-        kinds, times, lines = kinds[wanted], times.filter(wanted), lines[wanted]
-
-    columns = context_columns(bodies)
-    clicks, items = kinds == CLICK, kinds == ITEM
-    clicked = ids_of([clicked_of(bodies[place]) for place in np.flatnonzero(clicks).tolist()])
-    _fill(columns, clicks, {"clicked": clicked})
-    if items.any():
-        _fill(columns, items, item_columns([bodies[place] for place in np.flatnonzero(items).tolist()]))
-    return Rows(columns | {"time": times, "kind": pa.array(kinds.astype(np.int8))}, lines)
-
-
-def _fill(columns: dict[str, pa.Array], rows: Mask, values: dict[str, pa.Array]) -> None:
-    places = pa.array(np.cumsum(rows) - 1, mask=~rows)
-    for name, some in values.items():
-        columns[name] = (
-            pc.if_else(rows, some.take(places), columns[name]) if name in columns else some.take(places)
-        )
+    places = np.concatenate([np.flatnonzero(scanned), others[usable]])
+    order = np.argsort(places, kind="stable")
+    columns = columns_of(stack(tables).take(order))
+    if times is not None:
+        columns["time"] = times.take(places[order])
+    return Rows(columns, bodies.lines[places[order]]), bad + unusable
 
 
 def _has_bare_bodies(file: LogFile) -> bool:
@@ -168,24 +129,16 @@ def _has_bare_bodies(file: LogFile) -> bool:
     return has_context or file.has_object("id", "domainid")
 
 
-DUMP_2016 = Format(
-    "plista-2016",
-    lambda file: file.has_line(rf"({'|'.join(OUTER_TYPES)})\t\{{"),
-    _read_2016,
-    TIMEZONE,
-    TIMEZONE,
+def _dump(name: str, recognises: Callable[[LogFile], bool], layout: Layout) -> Format:
+    return Format(name, recognises, partial(_read, layout), timezone=TIMEZONE, clock_zone=TIMEZONE)
+
+
+DUMP_2016 = _dump(
+    "plista-2016", lambda file: file.has_line(rf"({'|'.join(orp.OUTER_TYPES)})\t\{{"), _layout_2016
 )
-IDOMAAR = Format(
+IDOMAAR = _dump(
     "plista-idomaar",
     lambda file: file.has_line(rf"({'|'.join(_IDOMAAR_TYPES)})\t[^\t]*\t[^\t]*\t\{{"),
-    _read_idomaar,
-    TIMEZONE,
-    TIMEZONE,
+    _layout_idomaar,
 )
-DUMP_2013 = Format(
-    "plista-2013",
-    _has_bare_bodies,
-    _read_2013,
-    TIMEZONE,
-    TIMEZONE,
-)
+DUMP_2013 = _dump("plista-2013", _has_bare_bodies, _layout_2013)

@@ -13,8 +13,7 @@ from newsreel.live.orp import orp_id
 from newsreel.logs import LogOptions
 from newsreel.logs.messages import Fields, ObjectReader, read_orp
 from newsreel.logs.options import LOG_COLUMNS
-from newsreel.logs.records import decode_json
-from newsreel.logs.text import JSON_ERRORS
+from newsreel.logs.records import JSON_ERRORS, decode_json
 
 ORP_REQUEST: Final = "recommendation_request"
 ORP_ERROR: Final = "error_notification"

@@ -1,8 +1,11 @@
+import csv
+import io
 import json
 from datetime import datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 from newsreel.logs import open_log
 from tests.logs.reading import NOON, column, read, refusal, utc
@@ -103,6 +106,41 @@ def test_mind(save):
         ("click", afternoon, None, "N1"),
     ]
     assert brief(rows[4:5], "title", "category", "keywords") == [("item", '"Quoted', "sports", "Tiger Woods")]
+
+
+def test_an_article_of_mind_is_known_from_its_first_showing_in_any_file(save):
+    save("1\tU1\t11/15/2019 9:00:00 AM\t\tN1-0 N2-0\n", "m/dev/behaviors.tsv")
+    path = save("1\tU1\t11/14/2019 9:00:00 AM\t\tN1-0\n", "m/train/behaviors.tsv")
+    first, second = utc("2019-11-14 09:00"), utc("2019-11-15 09:00")
+    assert brief(read(path.parent.parent), "time", "item") == [
+        ("item", first, "N1"),
+        ("view", first, None),
+        ("item", second, "N2"),
+        ("view", second, None),
+    ]
+
+
+@pytest.mark.parametrize("delimiter", "\t,;")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_mind_as_a_spreadsheet_saves_it_again(save, delimiter, quoting):
+    files = {
+        "behaviors": [["1", "U1", "11/10/2019 1:05:58 PM", "", "N1-1 N2-0"]],
+        "news": [
+            ["N1", "sports", "golf", '"Fore", he said', "", "u", "[]", "[]"],
+            ["N2", "sports", "golf", "Woods; again", "", "u", '[{"Label": "Woods", "Type": "P"}]', "[]"],
+        ],
+    }
+    for name, rows in files.items():
+        published = save("".join("\t".join(row) + "\n" for row in rows), f"published/{name}.tsv")
+        text = io.StringIO()
+        csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(rows)
+        saved = save(text.getvalue(), f"saved/{name}.csv")
+    assert read(saved.parent) == read(published.parent)
+    assert '"Fore", he said' in column("title", saved.parent)
+
+
+def test_an_own_log_with_ids_like_minds_is_still_the_users_own(save):
+    assert column("item", save(f"row,user,time,item,clicked\n1,U1,{NOON},N1,N2\n")) == ["N1"]
 
 
 def test_the_real_logs(shared):

@@ -2,6 +2,7 @@ import json
 from collections import Counter
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +11,8 @@ from newsreel.errors import InputError
 from newsreel.events import KIND_NAMES
 from newsreel.logs import LogOptions, open_log
 from newsreel.logs.messages import read_orp
-from newsreel.logs.request_scanner import scan_requests
+from newsreel.logs.orp import UNTOLD
+from newsreel.logs.orp_scanner import scan_bodies
 from newsreel.logs.text import TextBlock
 from tests.logs.reading import read, refusal, rows_of, utc
 
@@ -132,6 +134,11 @@ def damaged(draw, texts):
     return text[:start] + scrap + text[start + draw(st.integers(0, 12)) :]
 
 
+def as_utf8(text):
+    """A file that is not in its encoding is refused as a whole."""
+    return text.decode(errors="replace").encode()
+
+
 BARE = json.dumps({"context": CONTEXT, "timestamp": TEN})
 SOUND_LINES = [line(name, body) for name, body, _ in MESSAGES[2:6:3]] + [
     f"{BARE}\n",
@@ -145,7 +152,7 @@ def test_a_damaged_line_harms_no_other(tmp_path_factory, sound, data):
     path = tmp_path_factory.getbasetemp() / "damaged.log"
     path.write_text(sound)
     (event,) = read(path)
-    path.write_bytes(sound.encode() + data.draw(damaged([sound])) + b"\n" + sound.encode())
+    path.write_bytes(sound.encode() + data.draw(damaged([sound]).map(as_utf8)) + b"\n" + sound.encode())
     assert read(path, skip_bad=True).count(event) in (2, 3)
 
 
@@ -161,23 +168,32 @@ def test_a_damaged_body_is_an_event_or_a_clear_error(name, body):
         assert fields is None or fields["publisher"]
 
 
-REQUESTS = [
-    line("recommendation_request", {"context": context, "limit": 6, "vectors": [3, True, None, -0.5, {}]})
-    for context in (CONTEXT, EMPTY, EMPTY | {"lists": []})
+BODIES = [
+    json.dumps(body | {"timestamp": TEN, "limit": 6, "vectors": [3, True, None, -0.5, {}]}, separators=marks)
+    for _, body, _ in MESSAGES
+    for marks in ((", ", ": "), (",", ":"))
+    if "context" in body
 ]
-REQUESTS += [each.replace(": ", ":").replace(", ", ",") for each in REQUESTS]
+LAYOUTS = {
+    "2016": lambda body: f"event_notification\t{body},2016-02-01 10:00:00,250\n",
+    "2013": lambda body: f"{body}\n",
+    "idomaar": lambda body: f"impression\t1\t{TEN}\t{body}\t{{}}\t\n",
+}
 
 
-def test_the_scanner_takes_the_usual_requests():
-    taken, _ = scan_requests(TextBlock("".join([*REQUESTS, line("item_update", UPDATE)]).encode(), 1))
-    assert taken.tolist() == [True] * 6 + [False]
+def test_the_scanner_takes_the_usual_views_and_clicks():
+    lines = TextBlock("\n".join([*BODIES, json.dumps(UPDATE), ""]).encode(), 1).filled_lines()
+    taken, _ = scan_bodies(lines, np.full(len(lines.lines), UNTOLD))
+    assert taken.tolist() == [True] * len(BODIES) + [False]
 
 
-@given(st.lists(damaged(REQUESTS), min_size=20, max_size=40))
-def test_the_scanner_reads_as_the_decoder_does(tmp_path_factory, lines):
-    path = tmp_path_factory.getbasetemp() / "requests.log"
-    sound = "".join(REQUESTS + [line(name, body) for name, body, _ in MESSAGES]).encode()
-    path.write_bytes(sound + b"\n".join(lines))
+@pytest.mark.parametrize("layout", LAYOUTS)
+@given(data=st.data())
+def test_the_scanner_reads_as_the_decoder_does(tmp_path_factory, layout, data):
+    path = tmp_path_factory.getbasetemp() / "messages.log"
+    sound = list(map(LAYOUTS[layout], [*BODIES, json.dumps(UPDATE)]))
+    lines = data.draw(st.lists(damaged(sound).map(as_utf8), min_size=20, max_size=40))
+    path.write_bytes("".join(sound * 8).encode() + b"\n".join(lines))
     with patch("newsreel.logs.formats.plista.SCANNED_FROM_BYTES", 0):
         scanned = read(path, skip_bad=True)
     assert scanned == read(path, skip_bad=True)

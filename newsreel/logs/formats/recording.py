@@ -1,0 +1,38 @@
+"""What `newsreel serve` records: the columns of the import format as JSON Lines, below a header."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from newsreel.errors import InputError
+from newsreel.events import SCHEMA
+from newsreel.logs.imported import kind_codes, stored_timezone
+from newsreel.logs.inputs import LogFile
+from newsreel.logs.objects import read_objects
+from newsreel.logs.records import to_column, to_text
+from newsreel.logs.rows import Format, Reading, Rows
+
+
+def _read(file: LogFile, reading: Reading) -> Iterator[Rows]:
+    for objects in read_objects(file, reading, lambda keys: SCHEMA.names):
+        names = [name for name in SCHEMA.names if name in objects.keys or name == "time"]
+        columns = {name: _column(name, objects.values(name)) for name in names}
+        yield Rows(columns, objects.lines, objects.columns).take(np.flatnonzero(objects.lines > 1))
+
+
+def _column(name: str, values: list[Any]) -> pa.Array:
+    if name == "kind":
+        return kind_codes(to_text(values))
+    if name != "served":
+        return to_column(name, values)
+    try:
+        return pa.array(values, SCHEMA.field("served").type)
+    except pa.ArrowException as error:
+        raise InputError(f"served must be a list of ids: {error}") from error
+
+
+RECORDING = Format(
+    "newsreel-lines", lambda file: stored_timezone(file.metadata, file.name) is not None, _read
+)
