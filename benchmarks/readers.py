@@ -1,79 +1,91 @@
-"""How fast each kind of log is opened and read, and how `import` compares with `gzip -dc`."""
+"""How fast each kind of log is checked and read in order, and how `import` compares with `gzip -dc`."""
 
-import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import click
-import numpy as np
-import pyarrow.compute as pc
-import pyarrow.csv
+import orjson
 import pyarrow.parquet as pq
 
-from newsreel.audience import Shape, write_log
+from benchmarks.bench import NEWSREEL, measure
+from benchmarks.log_files import COLUMNS, write_file
+from benchmarks.rows import Row
+from newsreel.audience import Shape
 from newsreel.logs import open_log
-from newsreel.logs.database import connect
 
-COLUMNS = ["time", "kind", "publisher", "user", "item", "clicked", "geo"]
+SMALL = 1_000
+# What is read, its file, and its number of events: fewer where lines are long.
+LOGS = (
+    ("the import format", "imported.parquet", 4_000_000),
+    ("other Parquet", "own.parquet", 2_000_000),
+    ("an Arrow table", "own.parquet", 2_000_000),
+    ("a pandas table", "own.parquet", 2_000_000),
+    ("a Polars table", "own.parquet", 2_000_000),
+    ("CSV", "own.csv", 2_000_000),
+    ("CSV, gzip", "own.csv.gz", 1_000_000),
+    ("CSV, zstd", "own.csv.zst", 1_000_000),
+    ("CSV in random order", "shuffled.csv", 2_000_000),
+    ("CSV with German dates, to the millisecond", "dates.csv", 1_000_000),
+    ("CSV with URLs as ids", "urls.csv", 1_000_000),
+    ("JSON Lines", "own.jsonl", 1_000_000),
+    ("JSON Lines, gzip", "own.jsonl.gz", 1_000_000),
+    ("Globo", "globo.csv", 1_000_000),
+    ("EB-NeRD", "ebnerd.parquet", 2_000_000),
+    ("Adressa, 1,400 bytes a line", "adressa.jsonl", 300_000),
+    ("MIND, 37 articles an impression", "mind.tsv", 500_000),
+    ("plista 2013, gzip", "plista-2013.log.gz", 1_000_000),
+    ("plista's Idomaar, gzip", "idomaar.log.gz", 1_000_000),
+    ("plista 2016, gzip", "plista-2016.log.gz", 4_000_000),
+)
 
 
-def own_logs(imported: Path) -> dict[str, Path]:
-    """The same events as a publisher might export them."""
-    events = pq.read_table(imported, columns=COLUMNS).replace_schema_metadata()
-    paths = {
-        name: imported.with_name(name)
-        for name in ("own.parquet", "own.csv", "shuffled.csv", "dates.csv", "own.jsonl")
-    }
-    pq.write_table(events, paths["own.parquet"])
-    pyarrow.csv.write_csv(events, paths["own.csv"])
-    pyarrow.csv.write_csv(
-        events.take(np.random.default_rng(0).permutation(len(events))), paths["shuffled.csv"]
+def source_of(what, path):
+    if "pandas" in what:
+        return pq.read_table(path).to_pandas()
+    if "Polars" in what:
+        import polars
+
+        return polars.read_parquet(path)
+    return pq.read_table(path) if "Arrow" in what else path
+
+
+def read(source):
+    """The events, and the seconds that they took."""
+    started = time.perf_counter()
+    with open_log(source) as log:
+        events = sum(map(len, log.batches(COLUMNS)))
+    return events, time.perf_counter() - started
+
+
+def made(bench, name, events):
+    path = bench.scratch / f"readers-{events}" / name
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        write_file(Shape(events=events, days=1, seed=bench.seed), path)
+    return path
+
+
+def rows(bench):
+    # This compiles the scanner, which a machine does once.
+    read(made(bench, "plista-2016.log.gz", 20_000))
+    figures = bench.scratch / "reading.json"
+    for what, name, size in LOGS:
+        small, large = made(bench, name, SMALL), made(bench, name, max(bench.sized(size), SMALL))
+        usage = measure(sys.executable, "-m", __name__, figures, what, small, large)
+        (_, small_seconds), (events, seconds) = orjson.loads(figures.read_bytes())
+        note = f"{events:,} events; {SMALL:,} take {small_seconds:.2f} s"
+        yield Row(f"read {what}", events / seconds, "events/s", megabytes=usage.megabytes, note=note)
+
+    unpacking = measure("sh", "-c", 'gzip -dc "$0" > /dev/null', large)
+    importing = measure(NEWSREEL, "import", large, "--out", bench.scratch / "import.parquet", "--force")
+    row = importing.row(
+        "`import` of plista's 2016 dump", 1.5, f"{events:,} events in {importing.seconds:.1f} s"
     )
-    dates = pc.strftime(events["time"], "%d.%m.%Y %H:%M:%S")
-    pyarrow.csv.write_csv(events.set_column(0, "time", dates), paths["dates.csv"])
-    with connect() as database, paths["own.jsonl"].open("w") as file:
-        for batch in database.from_arrow(events).set_alias("e").select("to_json(e)").to_arrow_reader():
-            file.writelines(f"{line}\n" for line in batch.column(0).to_pylist())
-    return paths
-
-
-def seconds_to_read(path: Path) -> tuple[float, float]:
-    """On the clock and of CPU."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    with open_log(path) as log:
-        for _ in log.batches(COLUMNS):
-            pass
-    return time.perf_counter() - wall, time.process_time() - cpu
-
-
-def seconds_to_run(*command: str | Path) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    return time.perf_counter() - start
-
-
-@click.command()
-@click.option("--events", default=3_000_000, show_default=True)
-def main(events: int) -> None:
-    with TemporaryDirectory() as scratch:
-        imported, dump = Path(scratch, "imported.parquet"), Path(scratch, "dump.log.gz")
-        write_log(Shape(events=events), imported)
-        write_log(Shape(events=events), dump)
-        print(f"{events:,} events\n{'log':<20}{'events/s':>14}{'per CPU-second':>16}")
-        seconds_to_read(dump)  # compiles the scanner, which a machine does once
-        for name, path in ({imported.name: imported, dump.name: dump} | own_logs(imported)).items():
-            wall, cpu = seconds_to_read(path)
-            print(f"{name:<20}{events / wall:>14,.0f}{events / cpu:>16,.0f}")
-        unpacking = seconds_to_run("gzip", "-dc", dump)
-        importing = seconds_to_run(
-            sys.executable, "-m", "newsreel_cli", "import", dump, "--out", imported, "--force"
-        )
-        print(
-            f"2016: gzip -dc {unpacking:.1f} s, import {importing:.1f} s, {importing / unpacking:.2f} times"
-        )
+    yield replace(row, value=importing.seconds / unpacking.seconds, unit="times `gzip -dc`")
 
 
 if __name__ == "__main__":
-    main()
+    # Each reader gets a process of its own, for its peak memory.
+    figures, what, *paths = sys.argv[1:]
+    Path(figures).write_bytes(orjson.dumps([read(source_of(what, path)) for path in paths]))

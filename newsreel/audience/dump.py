@@ -13,46 +13,23 @@ from newsreel.events import CLICK, ITEM, split_keywords
 from newsreel.files import whole_file
 
 # Most of a real message is context that no recommender reads: browser, widget, device and the like.
-_UNREAD_KEYS = (
-    4,
-    5,
-    6,
-    9,
-    13,
-    14,
-    15,
-    16,
-    17,
-    22,
-    24,
-    29,
-    31,
-    35,
-    37,
-    38,
-    39,
-    40,
-    41,
-    42,
-    44,
-    47,
-    49,
-    52,
-    56,
-)
-_UNREAD = "".join(f'"{key}":{key**4 % 999_983},' for key in (*_UNREAD_KEYS, *range(74, 86)))
+_UNREAD_KEYS = "4 5 6 9 13 14 15 16 17 22 24 29 31 35 37 38 39 40 41 42 44 47 49 52 56"
+_UNREAD = "".join(f'"{key}":{key**4 % 999_983},' for key in (*map(int, _UNREAD_KEYS.split()), *range(74, 86)))
 
 
 def write_dump(batches: Iterable[pa.RecordBatch], path: Path) -> None:
     """The values go in unescaped, which holds for made-up events only. The layout has no `body`."""
     with whole_file(path) as unfinished, unfinished.open("wb") as file:
         for batch in batches:
-            lines = _lines(batch)
-            text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer()
+            text = as_bytes(dump_lines(batch))
             file.write(igzip.compress(text, 1, mtime=0) if path.suffix.lower() == ".gz" else text)
 
 
-def _lines(batch: pa.RecordBatch) -> pa.Array:
+def as_bytes(lines: pa.Array) -> pa.Buffer:
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer()
+
+
+def dump_lines(batch: pa.RecordBatch) -> pa.Array:
     def text(name: str, empty: str = "0") -> pa.Array:
         return batch[name].cast(pa.string()).fill_null(empty)
 
@@ -74,13 +51,9 @@ def _lines(batch: pa.RecordBatch) -> pa.Array:
         *(']},"clusters":{"33":', _keywords(batch["keywords"]), ',"51":{"2":255},"64":{"1":255}}}'),
         click_end.fill_null(',"limit":6,"vectors":[3]'),
     )
+    updated = pc.if_else(kinds == ITEM, text("item"), None)
     update = _join(
-        *(
-            'item_update\t{"id":',
-            pc.if_else(kinds == ITEM, text("item"), None),
-            ',"domainid":',
-            text("publisher"),
-        ),
+        *('item_update\t{"id":', updated, ',"domainid":', text("publisher")),
         *(',"title":"', text("title", ""), '","text":"', text("text", ""), '","url":"', text("url", "")),
         *('","updated_at":"', second, '","flag":', pc.if_else(batch["recommendable"], "0", "1")),
     )
