@@ -1,40 +1,44 @@
-"""The statistics in SQL, over `events(position, time, day, kind, publisher, reader, item, clicked)`."""
+"""The statistics in SQL, over the sums of a log's stretches:
+
+visits(stretch, publisher, reader, day, views): a known reader's views.
+clicks(stretch, publisher, reader, day, views_before): each of their clicks, with their views in the stretch.
+mentions(publisher, day, kind, article, known, from_hours, events): a click's article is the one clicked.
+"""
 
 from newsreel.events import CLICK, ITEM, VIEW
 
 LAST_POSITION = 20
-# The lower ends of the classes of age, in hours.
-AGES = (0, 1, 2, 3, 6, 12, 24, 48, 168)
+
+READER_DAYS = """
+CREATE TABLE reader_days AS
+SELECT publisher, reader, sum(views)::BIGINT AS views FROM visits GROUP BY publisher, reader, day
+"""
 
 PUBLISHERS = f"""
-WITH reader_days AS (
-    SELECT publisher, reader, count(*) AS views
-    FROM events WHERE kind = {VIEW} AND reader IS NOT NULL GROUP BY publisher, reader, day
-), readers AS (
+WITH readers AS (
     SELECT publisher, count(DISTINCT reader) AS readers, max(views) AS most_views_in_a_day
     FROM reader_days GROUP BY publisher
 ), article_days AS (
-    SELECT publisher, kind, count(*) AS events,
-        row_number() OVER (PARTITION BY publisher, day, kind ORDER BY count(*) DESC) <= 6 AS in_top_six
-    FROM (SELECT *, if(kind = {CLICK}, clicked, item) AS article FROM events)
-    WHERE article IS NOT NULL GROUP BY publisher, day, kind, article
+    SELECT publisher, kind, sum(events) AS total,
+        row_number() OVER (PARTITION BY publisher, day, kind ORDER BY total DESC) <= 6 AS in_top_six
+    FROM mentions WHERE article IS NOT NULL GROUP BY publisher, day, kind, article
 ), shares AS (
     SELECT publisher,
-        sum(events) FILTER (kind = {CLICK} AND in_top_six)
-            / sum(events) FILTER (kind = {CLICK}) AS top_six_clicks,
-        sum(events) FILTER (kind = {VIEW} AND in_top_six)
-            / sum(events) FILTER (kind = {VIEW}) AS top_six_views
+        sum(total) FILTER (kind = {CLICK} AND in_top_six)
+            / sum(total) FILTER (kind = {CLICK}) AS top_six_clicks,
+        sum(total) FILTER (kind = {VIEW} AND in_top_six)
+            / sum(total) FILTER (kind = {VIEW}) AS top_six_views
     FROM article_days GROUP BY publisher
 ), totals AS (
     SELECT publisher,
-        count(*) FILTER (kind = {CLICK}) AS clicks,
-        count(DISTINCT item) FILTER (kind = {ITEM}) AS updated_articles,
-        count(DISTINCT clicked) FILTER (kind = {CLICK}) AS clicked_articles,
-        count(DISTINCT item) FILTER (kind = {VIEW}) AS viewed_articles,
-        count(*) FILTER (kind = {VIEW} AND reader IS NOT NULL) AS known_views,
-        count(*) FILTER (kind = {VIEW} AND reader IS NULL) AS anonymous_views,
-        count(*) FILTER (kind = {VIEW} AND item IS NULL) AS views_of_no_article
-    FROM events GROUP BY publisher
+        sum(if(kind = {CLICK}, events, 0))::BIGINT AS clicks,
+        count(DISTINCT article) FILTER (kind = {ITEM}) AS updated_articles,
+        count(DISTINCT article) FILTER (kind = {CLICK}) AS clicked_articles,
+        count(DISTINCT article) FILTER (kind = {VIEW}) AS viewed_articles,
+        sum(if(kind = {VIEW} AND known, events, 0))::BIGINT AS known_views,
+        sum(if(kind = {VIEW} AND NOT known, events, 0))::BIGINT AS anonymous_views,
+        sum(if(kind = {VIEW} AND article IS NULL, events, 0))::BIGINT AS views_of_no_article
+    FROM mentions GROUP BY publisher
 )
 SELECT totals.*, coalesce(readers, 0) AS readers, most_views_in_a_day, top_six_clicks, top_six_views
 FROM totals LEFT JOIN readers USING (publisher) LEFT JOIN shares USING (publisher)
@@ -42,26 +46,25 @@ ORDER BY clicks DESC, known_views + anonymous_views DESC, publisher
 """
 
 POSITIONS = f"""
-WITH placed AS (
-    SELECT kind, count(*) FILTER (kind = {VIEW}) OVER (
-        PARTITION BY publisher, reader, day ORDER BY position ROWS UNBOUNDED PRECEDING
-    ) AS views_so_far
-    FROM events WHERE reader IS NOT NULL AND kind IN ({VIEW}, {CLICK})
+WITH lengths AS (
+    SELECT views AS length, count(*) AS sessions FROM reader_days GROUP BY views
+), viewed AS (
+    SELECT least(place, {LAST_POSITION}) AS position, sum(sessions)::BIGINT AS views
+    FROM (SELECT unnest(generate_series(1, length)) AS place, sessions FROM lengths) GROUP BY position
+), placed AS (
+    SELECT any_value(views_before) + coalesce(sum(visits.views), 0) AS place
+    FROM clicks LEFT JOIN visits
+        ON clicks.publisher = visits.publisher AND clicks.reader = visits.reader AND clicks.day = visits.day
+        AND visits.stretch < clicks.stretch
+    GROUP BY clicks.rowid
+), clicked AS (
+    SELECT least(place, {LAST_POSITION})::BIGINT AS position, count(*) AS clicks FROM placed GROUP BY position
 )
-SELECT least(views_so_far, {LAST_POSITION}) AS position,
-    count(*) FILTER (kind = {VIEW}) AS views,
-    count(*) FILTER (kind = {CLICK}) AS clicks,
-    clicks / views AS clicks_per_view
-FROM placed WHERE views_so_far > 0 GROUP BY 1 ORDER BY 1
+SELECT position, views, coalesce(clicks, 0) AS clicks, coalesce(clicks, 0) / views AS clicks_per_view
+FROM viewed LEFT JOIN clicked USING (position) ORDER BY position
 """
 
-_AGE_CLASS = " ".join(f"WHEN time - born >= {hours * 3_600_000} THEN {hours}" for hours in reversed(AGES))
 VIEWS_BY_AGE = f"""
-WITH births AS (
-    SELECT publisher, item, min(time) AS born
-    FROM (SELECT publisher, item, time FROM events UNION ALL SELECT publisher, clicked, time FROM events)
-    WHERE item IS NOT NULL GROUP BY publisher, item
-)
-SELECT CASE {_AGE_CLASS} END AS from_hours, count(*) AS views, count(*) / sum(count(*)) OVER () AS share
-FROM events JOIN births USING (publisher, item) WHERE kind = {VIEW} GROUP BY 1 ORDER BY 1
+SELECT from_hours, sum(events)::BIGINT AS views, sum(events) / sum(sum(events)) OVER () AS share
+FROM mentions WHERE kind = {VIEW} AND article IS NOT NULL GROUP BY from_hours ORDER BY from_hours
 """

@@ -4,22 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
-import numpy as np
+import duckdb
 import pyarrow as pa
 
 from newsreel.describe import queries
+from newsreel.describe.sums import Sums
 from newsreel.logs import Log
-from newsreel.logs.arrays import decoded, millis, text_column
+from newsreel.logs.ahead import read_ahead
 from newsreel.logs.database import connect
-from newsreel.logs.keys import local_days
-from newsreel.logs.notices import NOTICE_COLUMNS
+from newsreel.logs.stretch import STRETCH_COLUMNS, Stretch
 
-_STRETCH_ROWS = 1 << 20
-_SCHEMA = pa.schema(
-    [(name, pa.int64()) for name in ("position", "time", "day")]
-    + [("kind", pa.int8())]
-    + [(name, pa.string()) for name in ("publisher", "reader", "item", "clicked")]
-)
+STRETCH_ROWS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -37,27 +32,24 @@ def describe(log: Log) -> Description:
         TemporaryDirectory(prefix="newsreel-") as scratch,
         connect(memory_limit="1GB", temp_directory=scratch, threads=2) as database,
     ):
-        database.from_arrow(_SCHEMA.empty_table()).create("events")
-        for events in _events(log):
-            database.from_arrow(events).insert_into("events")
+        notices = log.notices_from(_summed_stretches(log, database))
+        database.execute(queries.READER_DAYS)
         publishers, positions, ages = (
             database.sql(query).to_arrow_table()
             for query in (queries.PUBLISHERS, queries.POSITIONS, queries.VIEWS_BY_AGE)
         )
-    return Description(
-        publishers, positions, ages, log.notices_from(log.batches(NOTICE_COLUMNS, _STRETCH_ROWS))
-    )
+    return Description(publishers, positions, ages, notices)
 
 
-def _events(log: Log) -> Iterator[pa.Table]:
-    done = 0
-    for batch in log.batches(NOTICE_COLUMNS, _STRETCH_ROWS):
-        ids = [decoded(text_column(batch, name)) for name in ("publisher", *NOTICE_COLUMNS)]
-        numbers = [
-            np.arange(len(batch)) + done,
-            millis(batch),
-            local_days(batch, log.timezone),
-            batch["kind"],
-        ]
-        yield pa.table([*numbers, *ids], schema=_SCHEMA)
-        done += len(batch)
+def _summed_stretches(log: Log, database: duckdb.DuckDBPyConnection) -> Iterator[Stretch]:
+    """Passes on each stretch once its sums are in the database, so that the log is read once."""
+    sums = Sums()
+    batches = log.batches(STRETCH_COLUMNS, STRETCH_ROWS)
+    for number, stretch in enumerate(read_ahead(Stretch(batch, log.timezone) for batch in batches)):
+        for name, table in sums.of(stretch).items():
+            rows = database.from_arrow(table)
+            if number:
+                rows.insert_into(name)
+            else:
+                rows.create(name)
+        yield stretch

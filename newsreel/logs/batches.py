@@ -30,6 +30,8 @@ def in_batches(pieces: Iterable[pa.Table], rows: int) -> Iterator[pa.RecordBatch
 
 
 def _cut(pieces: list[pa.Table], rows: int) -> Iterator[pa.RecordBatch]:
-    events = stack(pieces)
+    # Pieces that are alike keep their dictionaries.
+    alike = all(piece.schema == pieces[0].schema for piece in pieces)
+    events = pa.concat_tables(pieces) if alike else stack(pieces)
     for start in range(0, len(events), rows):
         yield from events.slice(start, rows).combine_chunks().to_batches()

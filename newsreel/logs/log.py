@@ -5,7 +5,6 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,9 +18,10 @@ from newsreel.logs.articles import Articles
 from newsreel.logs.batches import ALWAYS, in_batches
 from newsreel.logs.bots import without_bots
 from newsreel.logs.intake import Intake
-from newsreel.logs.notices import NOTICE_COLUMNS, find_notices, late_articles_notice
+from newsreel.logs.notices import find_notices
 from newsreel.logs.options import LogOptions
 from newsreel.logs.store import Store
+from newsreel.logs.stretch import STRETCH_COLUMNS, Stretch
 
 BATCH_ROWS = 1 << 17
 # A run's notices come from this many stretches, spread over the log, so that a long log starts as quickly.
@@ -78,19 +78,16 @@ class Log:
     def notices(self) -> list[str]:
         """What would distort a result. A long log is sampled for this."""
         if self._store.survey.events <= _SAMPLED_STRETCHES * BATCH_ROWS:
-            return self.notices_from(self.batches(NOTICE_COLUMNS, _SAMPLED_STRETCHES * BATCH_ROWS))
-        times = self._store.block_times()
-        starts = sorted(
-            {times[len(times) * place // _SAMPLED_STRETCHES] for place in range(_SAMPLED_STRETCHES)}
-        )
-        return self.notices_from(next(self._batches(NOTICE_COLUMNS, BATCH_ROWS, since)) for since in starts)
+            batches = self.batches(STRETCH_COLUMNS, _SAMPLED_STRETCHES * BATCH_ROWS)
+        else:
+            times = self._store.block_times()
+            starts = {times[len(times) * place // _SAMPLED_STRETCHES] for place in range(_SAMPLED_STRETCHES)}
+            batches = (next(self._batches(STRETCH_COLUMNS, BATCH_ROWS, since)) for since in sorted(starts))
+        return self.notices_from(Stretch(batch, self.timezone) for batch in batches)
 
-    def notices_from(self, stretches: Iterable[pa.RecordBatch]) -> list[str]:
+    def notices_from(self, stretches: Iterable[Stretch]) -> list[str]:
         """The notices that these stretches of the log give, of which the first is the log's start."""
-        stretches = iter(stretches)
-        first = next(stretches)
-        notices = [*self._ledger.notices, *self._left_out()]
-        return notices + find_notices(chain([first], stretches), self.timezone) + late_articles_notice(first)
+        return [*self._ledger.notices, *self._left_out(), *find_notices(stretches)]
 
     @cached_property
     def fingerprint(self) -> str:

@@ -8,13 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from newsreel.events import CLICK, ITEM, VIEW
-from newsreel.logs.arrays import Integers, decoded, encoded, is_repeat, millis, text_column, to_mask
+from newsreel.logs.arrays import (
+    decoded,
+    is_repeat,
+    per_distinct,
+    to_mask,
+)
 from newsreel.logs.attributes import FLAGS
-from newsreel.logs.keys import wall_clock
 from newsreel.logs.ledger import quoted
 from newsreel.logs.spellings import DAY
+from newsreel.logs.stretch import STRETCH_COLUMNS, Stretch, joint
 
-NOTICE_COLUMNS = ("user", "item", "clicked")
 # No person views this many pages in a day.
 _HEAVY_VIEWS = 500
 _HEAVY_SHARE = 0.02
@@ -30,34 +34,17 @@ _PLACEHOLDERS = (
 )
 
 
-class _Stretch:
-    """Consecutive events, with a number for each reader's day and each article; -1 is empty."""
-
-    def __init__(self, events: pa.RecordBatch, timezone: str) -> None:
-        self.events = events
-        self.kinds = np.asarray(events["kind"])
-        self.times = millis(events)
-        self.publishers = _codes([events["publisher"]])
-        self.ids = {name: text_column(events, name) for name in NOTICE_COLUMNS}
-        users = _codes([self.ids["user"]])
-        self.wall_clock = wall_clock(events, timezone)
-        days = self.wall_clock // DAY
-        self.readers = np.where(users < 0, -1, _joint(self.publishers, days - days[0], users))
-        articles = _codes([self.ids["item"], self.ids["clicked"]])
-        self.pages, self.clicked = np.split(articles, 2)
-
-
-def find_notices(stretches: Iterable[pa.RecordBatch], timezone: str) -> list[str]:
-    """Each stretch is judged by itself, so the shares named are lower bounds."""
+def find_notices(stretches: Iterable[Stretch]) -> list[str]:
+    """Each stretch is judged by itself, so the shares named are lower bounds. The first starts the log."""
+    late: list[str] = []
     counts: Counter[str] = Counter()
     heavy: Counter[str] = Counter()
     placeholders: dict[str, str] = {}
-    for events in stretches:
-        stretch = _Stretch(events, timezone)
+    for stretch in stretches:
         kinds = stretch.kinds
-        counts.update(
-            events=len(events), views=int((kinds == VIEW).sum()), clicks=int((kinds == CLICK).sum())
-        )
+        if not counts:
+            late = _late_articles(stretch)
+        counts.update(events=len(kinds), views=int((kinds == VIEW).sum()), clicks=int((kinds == CLICK).sum()))
         counts.update(duplicates=_duplicates(stretch), unreachable=_unreachable(stretch))
         counts.update(_click_signs(stretch))
         counts.update(timed=int(np.count_nonzero(stretch.wall_clock % DAY)))
@@ -103,15 +90,13 @@ def find_notices(stretches: Iterable[pa.RecordBatch], timezone: str) -> list[str
         f"If it means that there is none, add --empty {quoted(word)}."
         for column, word in placeholders.items()
     ]
-    return notices
+    return notices + late
 
 
-def late_articles_notice(events: pa.RecordBatch) -> list[str]:
-    """`events` must be a log's first, since an item event further on may be an update."""
-    if "item" not in events.schema.names:
-        return []
-    items, kinds = _codes([events["item"]]), np.asarray(events["kind"])
-    pages = _joint(_codes([events["publisher"]]), items)
+def _late_articles(stretch: Stretch) -> list[str]:
+    """For a log's first stretch alone, since an item event further on may be an update."""
+    items, kinds = stretch.pages, stretch.kinds
+    pages = joint(stretch.publishers, items)
     described = np.full(pages.max() + 1, -1)
     updates = np.flatnonzero(kinds == ITEM)[::-1]
     described[pages[updates]] = updates
@@ -126,49 +111,26 @@ def late_articles_notice(events: pa.RecordBatch) -> list[str]:
     ]
 
 
-def _codes(columns: list[pa.Array]) -> Integers:
-    """One numbering for the values of all the columns, which are put end to end."""
-    parts = [encoded(column) for column in columns]
-    unified = pa.chunked_array(parts).unify_dictionaries().chunks if len(parts) > 1 else parts
-    return np.concatenate([np.asarray(part.indices.fill_null(-1), np.int64) for part in unified])
-
-
-def _joint(*codes: Integers) -> Integers:
-    """Number the combinations that occur."""
-    joint = np.zeros(len(codes[0]), np.int64)
-    for each in codes:
-        if joint.max(initial=0) >= 1 << 31:
-            joint = _codes([pa.array(joint)])
-        joint = joint * (each.max(initial=0) + 2) + each + 1
-    return _codes([pa.array(joint)]) if len(joint) else joint
-
-
-def _duplicates(stretch: _Stretch) -> int:
+def _duplicates(stretch: Stretch) -> int:
     # Anonymous readers can well open one page in the same second.
     same = np.diff(stretch.times, prepend=0) == 0
     rows = (same | np.roll(same, -1)) & (stretch.readers >= 0) & (stretch.kinds <= CLICK)
-    parts = (
-        np.cumsum(~same),
-        stretch.kinds.astype(np.int64),
-        stretch.readers,
-        stretch.pages,
-        stretch.clicked,
-    )
-    return int(is_repeat(_joint(*(part[rows] for part in parts))).sum())
+    parts = (np.cumsum(~same), stretch.kinds, stretch.readers, stretch.pages, stretch.clicked)
+    return int(is_repeat(joint(*(part[rows] for part in parts))).sum())
 
 
-def _unreachable(stretch: _Stretch) -> int:
+def _unreachable(stretch: Stretch) -> int:
     clicks = stretch.kinds == CLICK
     own_page = clicks & (stretch.pages == stretch.clicked)
     rows = (
         np.isin(stretch.readers, stretch.readers[clicks]) & (stretch.readers >= 0) & (stretch.kinds <= CLICK)
     )
     touches = np.column_stack([stretch.pages[rows], stretch.clicked[rows]]).ravel()
-    again = is_repeat(_joint(np.repeat(stretch.readers[rows], 2), touches))[1::2]
+    again = is_repeat(joint(np.repeat(stretch.readers[rows], 2), touches))[1::2]
     return int((again & clicks[rows]).sum() + (own_page & ~rows).sum())
 
 
-def _click_signs(stretch: _Stretch) -> dict[str, int]:
+def _click_signs(stretch: Stretch) -> dict[str, int]:
     clicks = stretch.kinds == CLICK
     clicked = pc.utf8_lower(decoded(stretch.ids["clicked"].filter(clicks)))
     return {
@@ -177,17 +139,18 @@ def _click_signs(stretch: _Stretch) -> dict[str, int]:
     }
 
 
-def _heavy_readers(stretch: _Stretch) -> Counter[str]:
+def _heavy_readers(stretch: Stretch) -> Counter[str]:
     views = np.flatnonzero((stretch.kinds == VIEW) & (stretch.readers >= 0))
     heavy = views[np.bincount(stretch.readers[views])[stretch.readers[views]] > _HEAVY_VIEWS]
     counted = stretch.ids["user"].take(heavy).value_counts()
     return Counter(dict(zip(counted.field(0).to_pylist(), counted.field(1).to_pylist(), strict=True)))
 
 
-def _placeholders(stretch: _Stretch) -> dict[str, str]:
+def _placeholders(stretch: Stretch) -> dict[str, str]:
     found = {}
-    for column, ids in stretch.ids.items():
-        words = ids.filter(to_mask(pc.is_in(ids, pa.array(_PLACEHOLDERS))))
+    for column in STRETCH_COLUMNS:
+        ids = stretch.ids[column]
+        words = ids.filter(per_distinct(lambda distinct: pc.is_in(distinct, pa.array(_PLACEHOLDERS)), ids))
         if len(words):
             found[column] = words[0].as_py()
     return found

@@ -1,6 +1,10 @@
 import csv
+from collections import Counter
+from unittest.mock import patch
 
 from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from newsreel.describe import describe
 from newsreel.logs import open_log
@@ -53,6 +57,43 @@ def test_the_figures_of_a_small_log():
         "views": [1] * 4,
         "share": [0.25] * 4,
     }
+
+
+EVENTS = st.tuples(
+    st.sampled_from([0, 1, 2, 3, 13, 200]),
+    st.sampled_from("pq"),
+    st.sampled_from([None, "u", "v"]),
+    st.sampled_from([None, "a", "b"]),
+    st.sampled_from([None, None, "a", "c"]),
+)
+
+
+@settings(max_examples=20)
+@given(st.lists(EVENTS, min_size=1, max_size=40), st.integers(1, 9))
+def test_the_figures_do_not_depend_on_where_stretches_end(events, stretch_rows):
+    events.sort(key=lambda event: event[0])
+    hours, publisher, user, item, clicked = zip(*events, strict=True)
+    log = table(
+        time=[NOON + hour * HOUR for hour in hours],
+        publisher=publisher,
+        user=user,
+        item=item,
+        clicked=clicked,
+    )
+    with open_log(log) as opened:
+        whole = describe(opened)
+        with patch("newsreel.describe.statistics.STRETCH_ROWS", stretch_rows):
+            cut = describe(opened)
+    assert (cut.publishers, cut.positions, cut.ages) == (whole.publishers, whole.positions, whole.ages)
+
+    so_far, views, clicks = Counter(), Counter(), Counter()
+    for hour, site, reader, _, article in events:
+        if reader:
+            session = site, reader, (12 + hour) // 24
+            so_far[session] += not article
+            (clicks if article else views)[min(so_far[session], 20)] += 1
+    found = [(row["position"], row["views"], row["clicks"]) for row in cut.positions.to_pylist()]
+    assert found == [(position, views[position], clicks[position]) for position in sorted(views)]
 
 
 def test_the_command_shows_names_as_text_and_names_what_would_distort(tmp_path):
