@@ -1,15 +1,15 @@
 """From a log's articles to item events that hold their bodies."""
 
-import codecs
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from w3lib.encoding import html_to_unicode
 
 from newsreel.crawl.fetching import Fetcher, NotFetchedError, Reply, Rules
 from newsreel.crawl.journal import Journal
@@ -110,12 +110,9 @@ def _articles_of(log: Log, base_url: str | None) -> list[Article]:
 
 
 def _body_of(reply: Reply) -> str:
-    # Looking at the start also keeps compressed data, which trafilatura would unpack, from it.
-    if not reply.content.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"<"):
+    _, page = html_to_unicode(reply.headers.get("content-type"), reply.content)
+    if not page.lstrip().startswith("<"):
         raise NotFetchedError("not HTML", final=True)
-    page: str | bytes = reply.content
-    with suppress(LookupError, UnicodeError):
-        page = reply.content.decode(reply.headers.get_content_charset(""))
     body = trafilatura.extract(page, include_comments=False)
     if not body:
         raise NotFetchedError("no text found", final=True)

@@ -4,13 +4,13 @@ import socket
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from email.message import Message
 from http.client import HTTPException
 from importlib.metadata import version
 from threading import Event, Timer
 from urllib.parse import urljoin
 
 from protego import Protego
+from urllib3 import HTTPHeaderDict
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import HTTPError, LocationParseError
 from urllib3.util import Url, parse_url
@@ -37,7 +37,7 @@ class Rules:
 @dataclass(frozen=True)
 class Reply:
     status: int
-    headers: Message
+    headers: HTTPHeaderDict
     content: bytes
 
 
@@ -131,9 +131,10 @@ class Fetcher:
             ) from error
         finally:
             self._last_request[url.host] = time.monotonic()
-        self._failures[url.host] = (
-            _FAILURES_IN_A_ROW if reply.status == 429 else (failures + 1) * (reply.status >= 500)
-        )
+        if reply.status == 429:
+            self._failures[url.host] = _FAILURES_IN_A_ROW
+        else:
+            self._failures[url.host] = failures + 1 if reply.status >= 500 else 0
         return reply
 
 
@@ -171,10 +172,7 @@ def _request(url: Url, rules: Rules) -> Reply:
             # A page that ends early shows only on reading past its end.
             if len(content) > rules.max_bytes or (content and response.read(1, decode_content=True)):
                 raise NotFetchedError("too large")
-            message = Message()
-            for name, value in response.headers.items():
-                message[name] = value
-            return Reply(response.status, message, content)
+            return Reply(response.status, response.headers, content)
     finally:
         watchdog.cancel()
         connection.close()

@@ -69,6 +69,16 @@ def crawl(site, tmp_path):
     return crawl
 
 
+def test_a_page_may_name_its_encoding_itself(site, tmp_path):
+    page = PAGE.replace("<body>", '<head><meta charset="iso-8859-1"></head><body>')
+    site.pages["/a"] = (200, {"Content-Type": "text/html"}, page.encode("latin-1"))
+    with open_log(table(item=["/a"])) as log:
+        crawler = Crawler(log, Rules((site.host,), 1000), tmp_path / "bodies.parquet", site.url)
+    assert list(crawler.fetch()) == ["fetched"]
+    crawler.write()
+    assert [row["body"] for row in read(tmp_path / "bodies.parquet")] == [TEXT.strip()]
+
+
 def test_the_bodies_are_read_beside_the_log_and_a_second_crawl_goes_on(site, tmp_path):
     site.pages["/b"] = (503, {}, b"")
     rows = [f"{NOON + row},{path[1:]},{site.url}{path}\n" for row, path in enumerate(["/a", "/b", "/gone"])]
