@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import chain, count
 from pathlib import Path
 from typing import Final
 from zoneinfo import ZoneInfo
@@ -53,7 +54,7 @@ def _facts(run: Run) -> dict[str, str]:
     facts = {
         "Log": f"{logs[0]} and {len(logs) - 1:,} more files" if len(logs) > 3 else ", ".join(logs),
         "Command": run.command,
-        "Events": ", ".join(f"{count:,} {what}" for what, count in run.events.items()),
+        "Events": ", ".join(f"{events:,} {what}" for what, events in run.events.items()),
         "List length": str(settings.k),
         "Time zone": settings.timezone,
         "Clicks learned": {"all": "all", "own": "its own hits", "credited": "its own"}[settings.feedback],
@@ -74,11 +75,14 @@ def _save_parts(folder: Path, sections: Iterable[Section]) -> None:
             stale.unlink()
     for number, section in enumerate(sections, 1):
         for table in section.tables:
-            write_csv(table.unrounded(), folder / _file_name(number, table.title, "csv"))
+            write_csv(table.unrounded(), _free_path(folder, number, table.title, "csv"))
         for chart in section.charts:
-            (folder / _file_name(number, chart.title, "svg")).write_text(chart.svg, encoding="utf-8")
+            _free_path(folder, number, chart.title, "svg").write_text(chart.svg, encoding="utf-8")
 
 
-def _file_name(section: int, title: str, suffix: str) -> str:
+def _free_path(folder: Path, section: int, title: str, suffix: str) -> Path:
+    """Titles can differ in letters that a file's name leaves out."""
     words = re.findall("[a-z0-9]+", title.lower())
-    return f"{section:02}-{'-'.join(words)[:80]}.{suffix}"
+    stem = f"{section:02}-{'-'.join(words)[:80]}"
+    stems = chain([stem], (f"{stem}-{copy}" for copy in count(2)))
+    return next(path for each in stems if not (path := folder / f"{each}.{suffix}").exists())

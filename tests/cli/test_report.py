@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from newsreel_cli.main import main
-from tests.report.folders import day_totals, write_scores
+from tests.report.folders import day_totals, write_live, write_scores
 
 
 def report(folder):
@@ -53,3 +53,9 @@ def test_a_damaged_file_is_named_and_the_old_report_kept(tmp_path, name, old, ne
     assert result.exit_code == 2
     assert f"{name} is not as newsreel wrote it" in result.stderr
     assert (tmp_path / "report.html").read_text() == before
+
+
+def test_publishers_whose_names_have_no_latin_letter_each_keep_their_chart(tmp_path):
+    write_live(tmp_path, {"poprec": 10}, publishers=("朝日", "読売"))
+    assert CliRunner().invoke(main, ["report", str(tmp_path)]).exit_code == 0
+    assert len(list((tmp_path / "report-files").glob("02-*.svg"))) == 2

@@ -54,8 +54,8 @@ def write_scores(folder, totals, **run):
     return folder
 
 
-def write_live(folder, clicks_by_arm, **run):
-    """A thousand lists for each arm, in one hour on one publisher."""
+def write_live(folder, clicks_by_arm, publishers=("ksta",), **run):
+    """A thousand lists for each arm, in one hour on each publisher."""
     best = max(clicks_by_arm.values())
     rows = [
         {
@@ -70,7 +70,7 @@ def write_live(folder, clicks_by_arm, **run):
             "tied_with_best": best - clicks <= 5,
         }
         for arm, clicks in clicks_by_arm.items()
-        for publisher in ("ksta", "all")
+        for publisher in (*publishers, "all")
         for hour in ("2016-02-01 16:00", "all")
     ]
     write_csv(pa.Table.from_pylist(rows), folder / "live.csv")
