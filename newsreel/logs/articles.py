@@ -33,16 +33,18 @@ class Articles:
         undated = rows.filter(~dated & seen).drop_columns("time")
         undated = undated.append_column("time", firsts["time"]).append_column("position", firsts["position"])
         self._undated = undated.sort_by("position")
+        self._report_matches(rows, pages, stack(tables)["item"], ledger)
 
+    def _report_matches(self, rows: pa.Table, pages: pa.Table, given: pa.Array, ledger: Ledger) -> None:
         viewed = pages.filter(pages["viewed"])
         known = pc.is_in(viewed["key"], pair_keys(rows, "item"))
         self.viewed_pages, self.matched_pages = len(viewed), int(to_mask(known).sum())
         notice = f"The articles match {self.matched_pages:,} of the {self.viewed_pages:,} pages viewed."
-        if self.matched_pages * 2 < self.viewed_pages and tables and len(first := stack(tables)["item"]):
+        if self.matched_pages * 2 < self.viewed_pages and len(given):
             unmatched = viewed["item"].filter(pc.invert(known))[0].as_py()
             notice += (
                 f" Check that both name pages alike: the log has {quoted(unmatched)} "
-                f"and the articles have {quoted(first[0].as_py())}."
+                f"and the articles have {quoted(given[0].as_py())}."
             )
         ledger.notices.append(notice)
 

@@ -57,5 +57,7 @@ def _without_brackets(keywords: pa.Array) -> pa.Array:
     printed = pc.match_substring_regex(keywords, r"""^\[(["'].*["']|[\d, ]*)\]$""")
     words = pc.replace_substring_regex(keywords, r"""^\[["']?|["']?\]$""", "")
     words = pc.replace_substring_regex(words, r"""["'],? *["']""", "|")
-    words = pc.replace_substring_regex(words, r"(\d), *", r"\1|")
+    # Only in a list of bare numbers does every comma part two keywords.
+    bare = pc.match_substring_regex(keywords, r"^\[[\d ]")
+    words = pc.if_else(bare, pc.replace_substring_regex(words, ", *", "|"), words)
     return pc.if_else(printed, words, keywords)

@@ -23,9 +23,8 @@ def without_bots(store: Store, most_views: int, timezone: str, ledger: Ledger) -
     bots = dict(_bots_by_day(store, most_views, timezone))
     for day, events in _by_day(store, SCHEMA.names, timezone):
         if len(bots[day]):
-            dropped = to_mask(pc.is_in(pair_keys(events, "user"), bots[day])) & (
-                np.asarray(events["kind"]) != ITEM
-            )
+            is_traffic = np.asarray(events["kind"]) != ITEM
+            dropped = is_traffic & to_mask(pc.is_in(pair_keys(events, "user"), bots[day]))
             ledger.leave_out("--max-views-per-day", np.count_nonzero(dropped))
             events = events.filter(~dropped)
         yield pa.table(events)

@@ -8,8 +8,9 @@ from newsreel.limits import MAX_ID_BYTES
 from newsreel.logs.arrays import blank, decoded, empty_to_null, per_distinct, text_bytes, to_mask
 from newsreel.logs.rows import Sieve
 
-# 3.70025E+16 and its kin, and more digits than a float holds before ".0". Not a hash such as 12e45.
-ROUNDED = r"^-?(\d[.,]\d+[eE]\+?\d+|\d[eE]\+\d+|\d{16,}\.0)$"
+# 3.70025E+16 and its kin, and more digits than a float holds, before ".0" or in threes that end in 0.
+# Not a hash such as 12e45.
+ROUNDED = r"^-?(\d[.,]\d+[eE]\+?\d+|\d[eE]\+\d+|\d{16,}\.0|\d{1,3}([.,]\d{3}){4,}[.,]\d\d0)$"
 ROUNDED_CAUSE = (
     "a spreadsheet or a float has rounded the {name} id {{}}, so that different ids would merge. "
     "Export the log again with ids as text"

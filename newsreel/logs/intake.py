@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from newsreel.errors import InputError
 from newsreel.logs.arrays import millis
 from newsreel.logs.clean import Cleaner
+from newsreel.logs.direction import Direction
 from newsreel.logs.formats import format_of
 from newsreel.logs.formats.parquet import IMPORTED, table_rows
 from newsreel.logs.formats.recording import RECORDING
@@ -44,14 +44,12 @@ class Intake:
         self._reading = Reading(options, self.ledger, [file for file, _ in self.files])
         self.timezone = options.timezone or self._default_timezone()
         self.part = Part.of(options, self.timezone)
-        self._spellings = {
-            False: Spelling(options.time_format),
-            True: Spelling(options.article_time_format, "--article-time-format"),
-        }
+        self._log_spelling = Spelling(options.time_format)
+        self._article_spelling = Spelling(options.article_time_format, "--article-time-format")
 
     def read(self) -> None:
         if self._table is not None:
-            clock = Clock(self.timezone, self._spellings[False])
+            clock = Clock(self.timezone, self._log_spelling)
             with _naming(_TABLE):
                 self._take(table_rows(self._table, self._reading), _TABLE, "row", clock, of_articles=False)
             self.described.append({"format": "table", "rows": len(self._table)})
@@ -70,7 +68,9 @@ class Intake:
             return None
         mapped = self._options.article_columns if file.of_articles else self._options.columns
         form = format_of(file, mapped=False)
-        if mapped and form not in (IMPORTED, RECORDING) and not (form.of_articles and not file.of_articles):
+        # Named columns overrule a data set's layout, except for its articles that lie among the logs.
+        is_beside_log = form.of_articles and not file.of_articles
+        if mapped and form not in (IMPORTED, RECORDING) and not is_beside_log:
             form = format_of(file, mapped=True)
         if file.of_articles and not (form.of_articles or form.mapped or form is IMPORTED):
             raise InputError(f"{file.name} is a log of events ({form.name}); give it without --articles")
@@ -97,7 +97,8 @@ class Intake:
         return found is not None
 
     def _take_file(self, file: LogFile, form: Format) -> None:
-        spelling = self._spellings[file.of_articles] if form.mapped else Spelling(form.time_format)
+        users = self._article_spelling if file.of_articles else self._log_spelling
+        spelling = users if form.mapped else Spelling(form.time_format)
         clock = Clock(form.clock_zone or self.timezone, spelling)
         of_articles = form.of_articles or file.of_articles
         unit = "line" if file.schema is None else "row"
@@ -107,7 +108,7 @@ class Intake:
         self, stretches: Iterator[Rows], name: str, unit: str, clock: Clock, *, of_articles: bool
     ) -> None:
         cleaner = Cleaner(self._options, self.ledger, clock, of_articles=of_articles)
-        forward = backward = ties = 0
+        direction, count = Direction(), 0
         for rows in stretches:
             if len(rows.lines):
                 self._learn_date_order(rows, clock.spelling)
@@ -115,17 +116,15 @@ class Intake:
                 if of_articles:
                     self.articles.append(events)
                 else:
-                    steps = np.diff(millis(events))
-                    forward, backward = forward + (steps > 0).sum(), backward + (steps < 0).sum()
-                    ties += (steps == 0).sum()
+                    direction.add(millis(events))
                     self.store.add(self.part.select(events, self.ledger))
+            count += len(rows.lines)
             self.ledger.settle(name, unit)
         self.ledger.settle(name, unit)
-        if ties and backward > 1 and not forward and not self._options.newest_first:
-            self.ledger.notices.append(
-                f"{name} has its newest rows first, and {ties:,} rows share their time with the row above. "
-                "These are taken from the top down; if they too run backwards, add --newest-first."
-            )
+        if of_articles and not count:
+            self.ledger.notices.append(f"{name} holds no articles.")
+        if not self._options.newest_first:
+            self.ledger.notices += direction.notices(name)
         if clock.guessed:
             self.ledger.notices.append(
                 f"{name} has times without a zone in an hour that a clock change repeats, and they are "
@@ -134,9 +133,9 @@ class Intake:
 
     def _learn_date_order(self, rows: Rows, spelling: Spelling) -> None:
         """Where these rows leave open whether the day or the month comes first, later ones may show it."""
-        is_users = spelling in self._spellings.values()
+        is_users = spelling in (self._log_spelling, self._article_spelling)
         if is_users and spelling.learn_order(rows.columns.get("time")) and spelling.day_first is None:
-            for later in self._all_rows(of_articles=spelling is self._spellings[True]):
+            for later in self._all_rows(of_articles=spelling is self._article_spelling):
                 spelling.learn_order(later.columns.get("time"))
                 if spelling.day_first is not None:
                     return

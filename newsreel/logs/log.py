@@ -1,7 +1,6 @@
 """An open log: checked from its first row to its last, and ready to be read in order of time."""
 
 import hashlib
-import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -20,6 +19,7 @@ from newsreel.logs.bots import without_bots
 from newsreel.logs.intake import Intake
 from newsreel.logs.notices import find_notices
 from newsreel.logs.options import LogOptions
+from newsreel.logs.sources import as_source
 from newsreel.logs.store import Store
 from newsreel.logs.stretch import STRETCH_COLUMNS, Stretch
 
@@ -138,33 +138,9 @@ def open_log(sources: Any, options: LogOptions | None = None) -> Iterator[Log]:
 
     What does not fit in memory goes to the folder for temporary files (`TMPDIR`) until the context ends.
     """
-    source = _as_source(sources)
+    source = as_source(sources)
     with TemporaryDirectory(prefix="newsreel-") as scratch:
         yield Log(source, options or LogOptions(), Path(scratch))
-
-
-def _as_source(sources: Any) -> Sequence[Path] | pa.Table:
-    if isinstance(sources, str | os.PathLike):
-        return [Path(sources)]
-    if hasattr(sources, "__arrow_c_stream__"):
-        try:
-            table = pa.table(sources)
-        except (pa.ArrowException, ValueError) as error:
-            raise InputError(f"the table has a column of mixed types; make it text: {error}") from error
-        return table.cast(pa.schema(map(_without_views, table.schema), table.schema.metadata))
-    paths = list(sources) if isinstance(sources, Iterable) else []
-    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise InputError("a log is a path, a list of paths, or an Arrow, pandas or Polars table")
-    return [Path(path) for path in paths]
-
-
-def _without_views(field: pa.Field) -> pa.Field:
-    """Polars hands over text as views, which few of Arrow's functions take."""
-    if pa.types.is_dictionary(field.type) and pa.types.is_string_view(field.type.value_type):
-        return field.with_type(pa.dictionary(field.type.index_type, pa.large_string()))
-    if pa.types.is_large_list(field.type):
-        return field.with_type(pa.large_list(_without_views(field.type.value_field)))
-    return field.with_type(pa.large_string()) if pa.types.is_string_view(field.type) else field
 
 
 def _stored(pieces: Iterable[pa.Table], path: Path) -> Store:

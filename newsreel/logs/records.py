@@ -1,5 +1,6 @@
 """From decoded JSON to columns."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -15,6 +16,8 @@ from newsreel.logs.ledger import BadRow
 JSON_ERRORS = (msgspec.DecodeError, RecursionError, UnicodeError)
 # The columns that JSON may give as a list.
 LISTS_OF_WORDS = ("keywords", "category")
+# What Python's json module writes for pandas' empty cells.
+_NO_NUMBER = re.compile(r"[:,[] ?(NaN|-?Infinity)[,}\]]")
 
 Record = TypeVar("Record")
 
@@ -37,7 +40,9 @@ def decode_lines(
         except JSON_ERRORS as error:
             place = len(records) + len(bad)
             usable[place] = False
-            bad.append(BadRow(int(lines[place]), f"unusable JSON: {error}", texts[place].decode().strip()))
+            text = texts[place].decode().strip()
+            hint = "; JSON has no NaN or Infinity, so write null" if _NO_NUMBER.search(text) else ""
+            bad.append(BadRow(int(lines[place]), f"unusable JSON: {error}{hint}", text))
 
 
 def member(records: list[Any], key: str) -> list[Any]:

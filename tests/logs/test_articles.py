@@ -47,3 +47,7 @@ def test_the_articles_have_a_mapping_of_their_own(save):
     )
     dated = str(save("item,time\na,01/02/2023\n"))
     assert "--article-time-format day-first" in refusal(log, columns={"item": "page"}, articles=(dated,))
+
+
+def test_a_table_of_articles_without_rows_is_pointed_out(save):
+    assert "holds no articles" in notices(table(item=["a"]), articles=(str(save("item,title\n")),))

@@ -102,3 +102,13 @@ def test_keywords(cell):
 def test_limits(limit, log_of):
     assert read(log_of(limit))
     assert f"the limit of {limit:,}" in refusal(log_of(limit + 1))
+
+
+def test_a_comma_inside_a_printed_keyword_stays():
+    log = table(item=["a", "b"], keywords=["['1,5 Grad', 'Klima']", "[12, 7]"])
+    assert column("keywords", log) == ["1,5 Grad|Klima", "12|7"]
+
+
+def test_a_long_id_that_a_spreadsheet_has_grouped_in_thousands_is_refused():
+    assert "different ids would merge" in refusal(table(item=["a"], user=["37,002,485,394,733,900"]))
+    assert column("user", table(item=["a"], user=["192.168.100.200"])) == ["192.168.100.200"]

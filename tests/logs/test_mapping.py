@@ -99,11 +99,12 @@ def test_json_values_of_mixed_types(save):
     [
         ('{"time": 1697198400, "item": "a"', "line 3: unusable JSON"),
         ("[1]", "line 3: unusable JSON"),
+        ('{"time": 1697198400, "item": NaN}', "JSON has no NaN"),
         ('{"time": 1697198400, "item": ' + "[" * 100_000, "line 3: unusable JSON"),
         ('{"time": 1697198400, "item": 3.70025e16}', "different ids would merge"),
         ('{"time": 1697198400, "item": {"url": "/a"}}', "--column item=item.KEY"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_bad_json_lines(save, line, message):
     assert message in refusal(save('{"time": 1697198400, "item": "a"}\n\n' + line))

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from newsreel.errors import InputError
+from newsreel_cli.options.log import prepare_output
 
 
 @click.command("generate")
@@ -26,7 +26,6 @@ def command(out: Path, force: bool, **sizes: Any) -> None:
     from newsreel.audience import Shape, write_log
 
     shape = Shape(**sizes)
-    if out.exists() and not force:
-        raise InputError(f"{out} exists; give --force to overwrite it")
+    prepare_output(out, may_replace=force)
     write_log(shape, out)
     click.echo(f"Wrote {shape.events:,} made-up events on {shape.article_count:,} articles to {out}")

@@ -21,7 +21,7 @@ from newsreel.logs.spellings import MONTH_FIRST
 from newsreel.logs.times import usable_times
 
 # The fields, and how each starts.
-_BEHAVIORS = {"impression": r"\d", "user": r"U\d", "time": r".*\d", "history": r"N\d|$", "shown": r"N\d"}
+_BEHAVIORS = {"impression": "", "user": r"U\d", "time": r".*\d", "history": r"N\d|$", "shown": r"N\d|$"}
 _NEWS = {
     "item": r"N\d",
     **dict.fromkeys(("category", "subcategory", "title", "text", "url"), ""),
@@ -35,24 +35,18 @@ class _Entity(msgspec.Struct):
 
 def _layout(fields: dict[str, str], file: LogFile) -> Layout | None:
     """As published, with tabs and quotes that mean nothing, or as a spreadsheet has saved it again."""
-    if not file.has_line(r'"?(\d+\W+U|N)\d'):
+    if not file.has_line(r'"?(.{1,20}\WU|N)\d'):
         return None
-    layouts = [
-        Layout(list(fields), "\t", 0, quoted=False),
-        *(Layout(list(fields), each, 0) for each in DELIMITERS),
-    ]
-    best = max(layouts, key=lambda layout: sum(_fits(fields, file, layout)))
-    # Where the first full line does not fit, it is the header of some other log.
-    return best if next(_fits(fields, file, best), False) else None
-
-
-def _fits(fields: dict[str, str], file: LogFile, layout: Layout) -> Iterator[bool]:
-    for line in file.head:
-        cells = split_line(line, layout.delimiter) if layout.quoted else line.split(layout.delimiter)
-        if len(cells) == len(fields) and all(cells[:2]):
-            yield all(
-                re.match(start, cell.strip()) for start, cell in zip(fields.values(), cells, strict=True)
-            )
+    best, most = None, 0
+    for delimiter, quoted in [("\t", False), *((each, True) for each in DELIMITERS)]:
+        rows = (split_line(line, delimiter) if quoted else line.split(delimiter) for line in file.head)
+        full = [cells for cells in rows if len(cells) >= len(fields) and all(cells[:2])]
+        fits = [all(map(re.match, fields.values(), map(str.strip, cells))) for cells in full]
+        # Where the first full row does not fit, it is the header of some other log.
+        if sum(fits) > most and fits[0]:
+            names = [*fields, *[""] * (len(full[0]) - len(fields))]
+            best, most = Layout(names, delimiter, 0, quoted), sum(fits)
+    return best
 
 
 def _cells(fields: dict[str, str], file: LogFile, ledger: Ledger) -> Iterator[Cells]:
@@ -64,7 +58,7 @@ def _read_behaviors(file: LogFile, reading: Reading) -> Iterator[Rows]:
     if not reading.announced:
         yield from _first_showings(reading)
     for cells in _cells(_BEHAVIORS, file, reading.ledger):
-        _, user, time, _, shown = cells.columns
+        _, user, time, _, shown, *_ = cells.columns
         views = Rows({"time": time, "user": user, "publisher": repeated("mind", len(user))}, cells.lines)
         entries, owners = _entries(shown)
         clicked = to_mask(pc.ends_with(entries, "-1"))
@@ -105,7 +99,7 @@ def _first_showings(reading: Reading) -> Iterator[Rows]:
 
 def _showings(cells: Cells) -> pa.Table:
     """The earliest showing of each entry."""
-    _, _, time, _, shown = cells.columns
+    _, _, time, _, shown, *_ = cells.columns
     millis, usable = usable_times(time, MONTH_FIRST)
     by_time = np.flatnonzero(usable)[np.argsort(millis[usable], kind="stable")]
     entries, owners = _entries(shown.take(by_time))
@@ -125,7 +119,7 @@ def _earliest(stretches: list[pa.Table]) -> pa.Table:
 def _read_news(file: LogFile, reading: Reading) -> Iterator[Rows]:
     decode = msgspec.json.Decoder(tuple[list[_Entity], list[_Entity]]).decode
     for cells in _cells(_NEWS, file, reading.ledger):
-        source = dict(zip(_NEWS, cells.columns, strict=True))
+        source = dict(zip(_NEWS, cells.columns, strict=False))
         in_title, in_text = (source[name].fill_null("[]") for name in ("in_title", "in_text"))
         pairs = pc.binary_join_element_wise("[", in_title, ",", in_text, "]", "").cast(pa.binary())
         entities, places, bad = decode_lines(decode, pairs.to_pylist(), cells.lines)

@@ -134,11 +134,11 @@ def _dump(name: str, recognises: Callable[[LogFile], bool], layout: Layout) -> F
 
 
 DUMP_2016 = _dump(
-    "plista-2016", lambda file: file.has_line(rf"({'|'.join(orp.OUTER_TYPES)})\t\{{"), _layout_2016
+    "plista-2016", lambda file: file.has_line(rf"({'|'.join(orp.OUTER_TYPES)})\t\W?\{{"), _layout_2016
 )
 IDOMAAR = _dump(
     "plista-idomaar",
-    lambda file: file.has_line(rf"({'|'.join(_IDOMAAR_TYPES)})\t[^\t]*\t[^\t]*\t\{{"),
+    lambda file: file.has_line(rf"({'|'.join(_IDOMAAR_TYPES)})\t[^\t]*\t[^\t]*\t\W?\{{"),
     _layout_idomaar,
 )
 DUMP_2013 = _dump("plista-2013", _has_bare_bodies, _layout_2013)

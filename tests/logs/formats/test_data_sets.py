@@ -133,7 +133,7 @@ def test_mind_as_a_spreadsheet_saves_it_again(save, delimiter, quoting):
     for name, rows in files.items():
         published = save("".join("\t".join(row) + "\n" for row in rows), f"published/{name}.tsv")
         text = io.StringIO()
-        csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(rows)
+        csv.writer(text, delimiter=delimiter, quoting=quoting).writerows([*row, ""] for row in rows)
         saved = save(text.getvalue(), f"saved/{name}.csv")
     assert read(saved.parent) == read(published.parent)
     assert '"Fore", he said' in column("title", saved.parent)
