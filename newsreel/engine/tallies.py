@@ -4,7 +4,7 @@ An entry is one number, `count << 32 | article`. Articles are numbered by first 
 entries is the whole ranking rule: the higher count first, then the article that was mentioned later.
 
 A row is a stretch of the pool: an open-addressed table of its entries, then its `leaders` best ones again,
-sorted. A row that fills up moves to the end of the pool at twice the size.
+sorted. A row that fills up moves to a stretch of twice the size, and a later row takes the one that it left.
 """
 
 from typing import Any, NamedTuple
@@ -23,6 +23,8 @@ class Tallies(NamedTuple):
     rows: Array
     pool: Array
     used: Array
+    # By the logarithm of their slots, chains of vacant stretches: each link is a start plus 1.
+    vacant: Array
     leaders: int
 
     def with_rows(self, rows: int) -> "Tallies":
@@ -53,7 +55,7 @@ class Tallies(NamedTuple):
 
 
 def new_tallies(leaders: int, rows: int = 1) -> Tallies:
-    return Tallies(np.zeros(rows, _HEADER), np.zeros(0, np.int64), counter(), leaders)
+    return Tallies(np.zeros(rows, _HEADER), np.zeros(0, np.int64), counter(), np.zeros(32, np.int64), leaders)
 
 
 @helper
@@ -97,15 +99,26 @@ def count_of(tallies: Tallies, row: int, article: int) -> Any:
 
 @helper
 def _move(tallies: Tallies, row: int) -> None:
-    header, pool = tallies.rows[row], tallies.pool
-    start, slots = tallies.used[0], max(4, 2 * header["slots"])
+    header, pool, vacant = tallies.rows[row], tallies.pool, tallies.vacant
+    order = 2
+    while 1 << order <= header["slots"]:
+        order += 1
+    start, slots = vacant[order] - 1, 1 << order
+    if start >= 0:
+        vacant[order], pool[start] = pool[start], 0
+    else:
+        start = tallies.used[0]
+        tallies.used[0] += slots + min(slots, tallies.leaders)
     for entry in table_of(tallies, row):
         if entry:
             pool[_find(pool, start, slots, entry & ARTICLE)] = entry
     for place, entry in enumerate(leaders_of(tallies, row)):
         pool[start + slots + place] = entry
+    if header["slots"]:
+        for at in range(header["start"], header["start"] + header["slots"]):
+            pool[at] = 0
+        pool[header["start"]], vacant[order - 1] = vacant[order - 1], header["start"] + 1
     header["start"], header["slots"] = start, slots
-    tallies.used[0] += slots + min(slots, tallies.leaders)
 
 
 @helper
