@@ -36,9 +36,11 @@ from newsreel.recommenders.trails import (
     trail_to_learn,
 )
 
-# Each of a snapshot's pages says how many snapshots back that page was last in one, or 0.
-_LINK = np.dtype([("page", "i4"), ("back", "i4")], align=True)
-_SNAPSHOT = np.dtype([("time", "i8"), ("length", "i4"), ("superseded", "?")], align=True)
+# A link is one of the snapshot's pages, and how many snapshots back that page was last in one.
+_PAGE, _BACK = 0, 1
+_SNAPSHOT = np.dtype(
+    [("time", "i8"), ("length", "i4"), ("superseded", "?"), ("links", "i4", (TRAIL_LENGTH, 2))], align=True
+)
 _NEIGHBOUR = np.dtype([("similarity", "f8"), ("slot", "i4"), ("anchor", "i4")], align=True)
 
 
@@ -48,8 +50,7 @@ class Snapshots(NamedTuple):
     They are numbered from 1, and only the latest `capacity` are held, each in slot `number % capacity`.
     """
 
-    heads: Array
-    links: Array
+    slots: Array
     written: Array
     # Per page, the latest snapshot that holds it.
     latest: Array
@@ -91,18 +92,16 @@ def _learn(state: Stan, row: Row) -> None:
         if not advance(trail, page_at(row, step)) or trail["visit"] < 2:
             continue
         if _own_snapshot(snapshots, trail):
-            snapshots.heads[trail["snapshot"] % snapshots.capacity]["superseded"] = True
+            snapshots.slots[trail["snapshot"] % snapshots.capacity]["superseded"] = True
         snapshots.written[0] += 1
         number = trail["snapshot"] = snapshots.written[0]
-        head, links = (
-            snapshots.heads[number % snapshots.capacity],
-            snapshots.links[number % snapshots.capacity],
-        )
-        head["time"], head["length"], head["superseded"] = row["time"], trail["visit"], False
+        snapshot = snapshots.slots[number % snapshots.capacity]
+        links = snapshot["links"]
+        snapshot["time"], snapshot["length"], snapshot["superseded"] = row["time"], trail["visit"], False
         for place in range(trail["visit"]):
             page = trail["pages"][place]
-            links[place]["page"] = page
-            links[place]["back"] = min(number - snapshots.latest[page], snapshots.capacity)
+            links[place, _PAGE] = page
+            links[place, _BACK] = min(number - snapshots.latest[page], snapshots.capacity)
             snapshots.latest[page] = number
 
 
@@ -120,22 +119,23 @@ def _sample(state: Stan, trail: Trail, own: int) -> int:
         if number <= forgotten:
             break
         slot = number % snapshots.capacity
-        head, links = snapshots.heads[slot], snapshots.links[slot]
+        snapshot = snapshots.slots[slot]
+        links = snapshot["links"]
         shared = anchor = 0
         overlap = 0.0
         for place in range(length):
             if cursors[place] == number:
                 at = 0
-                while links[at]["page"] != trail["pages"][place]:
+                while links[at, _PAGE] != trail["pages"][place]:
                     at += 1
-                cursors[place] -= links[at]["back"]
+                cursors[place] -= links[at, _BACK]
                 overlap += state.position_weights[place]
                 anchor = anchor if shared else at
                 shared += 1
-        if not head["superseded"] and number != own:
-            freshness = exp2((head["time"] - trail["time"]) * state.halvings_a_millisecond)
+        if not snapshot["superseded"] and number != own:
+            freshness = exp2((snapshot["time"] - trail["time"]) * state.halvings_a_millisecond)
             neighbour = state.neighbours[found]
-            neighbour["similarity"] = overlap / math.sqrt(length * head["length"]) * freshness
+            neighbour["similarity"] = overlap / math.sqrt(length * snapshot["length"]) * freshness
             neighbour["slot"], neighbour["anchor"] = slot, anchor
             found += 1
     return found
@@ -174,8 +174,9 @@ def _rank(state: Stan, ask: Ask) -> int:
         ties -= neighbour["similarity"] == least
         if neighbour["similarity"] < least or (neighbour["similarity"] == least and ties < 0):
             continue
-        for place in range(snapshots.heads[neighbour["slot"]]["length"]):
-            page = snapshots.links[neighbour["slot"], place]["page"]
+        snapshot = snapshots.slots[neighbour["slot"]]
+        for place in range(snapshot["length"]):
+            page = snapshot["links"][place, _PAGE]
             vote = neighbour["similarity"] * state.distance_weights[abs(place - neighbour["anchor"])]
             state.voted[found] = page
             found += votes[page] == 0 and vote > 0
@@ -204,9 +205,8 @@ def _fading_steps(steps: float) -> Array:
 
 class StanModel(Model[Stan]):
     def __init__(self, options: StanOptions) -> None:
-        links = np.zeros((1, TRAIL_LENGTH), _LINK)
         self.state = Stan(
-            snapshots=Snapshots(np.zeros(1, _SNAPSHOT), links, counter(), counter(), options.memory),
+            snapshots=Snapshots(np.zeros(1, _SNAPSHOT), counter(), counter(), options.memory),
             trails=new_trails(more_fields=[("snapshot", "i8")]),
             cursors=np.zeros(TRAIL_LENGTH, np.int64),
             neighbours=np.zeros(options.sample, _NEIGHBOUR),
@@ -223,14 +223,16 @@ class StanModel(Model[Stan]):
 
     def reserve(self, stretch: Stretch) -> None:
         state, articles = self.state, stretch.articles.size
-        heads, links, written, latest, capacity = state.snapshots
-        slots = min(capacity, int(written[0]) + 2 * len(stretch.rows) + 1)
-        heads, links = grown(heads, slots)[:capacity], grown(links, slots)[:capacity]
+        slots, written, latest, capacity = state.snapshots
+        wanted = min(capacity, int(written[0]) + 2 * len(stretch.rows) + 1)
+        if len(slots) >= wanted and len(latest) >= articles and len(state.trails.today) >= stretch.readers:
+            return
+        slots, latest = grown(slots, wanted)[:capacity], grown(latest, articles)
         self.state = state._replace(
-            snapshots=Snapshots(heads, links, written, grown(latest, articles), capacity),
+            snapshots=Snapshots(slots, written, latest, capacity),
             trails=state.trails.with_readers(stretch.readers),
-            votes=grown(state.votes, articles),
-            voted=grown(state.voted, articles + 1),
+            votes=grown(state.votes, len(latest)),
+            voted=grown(state.voted, len(latest) + 1),
         )
 
 
