@@ -1,20 +1,30 @@
 """The scoring rules and the papers' recommenders in plain Python, as slow and as literal as can be.
 
 Events are dicts with the columns of a log. Nothing here shares code with the kernels, except the split of
-text into terms and the source of the hybrids' random draws.
+keywords and the source of the hybrids' random draws.
 """
 
 import math
+import re
+import unicodedata
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import Stemmer
+import stopwordsiso
+
 from newsreel.events import CLICK, ITEM, VIEW, split_keywords
-from newsreel.recommenders.analysis import stems
-from newsreel.recommenders.combiners import publisher_seed
+from newsreel.recommenders.definition import publisher_seed
 from newsreel.recommenders.specs import parse_spec
 
 ATTRIBUTES = ("title", "text", "body", "category", "keywords", "recommendable")
+SNOWBALL, STOP_WORDS = Stemmer.Stemmer("german"), stopwordsiso.stopwords("de")
+
+
+def stems(text):
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text.replace("\N{SOFT HYPHEN}", "")))
+    return [SNOWBALL.stemWord(word.lower()) for word in words if word.lower() not in STOP_WORDS]
 
 
 class Site:
@@ -182,7 +192,7 @@ class Content(Model):
             self.gained.append(event["item"])
 
     def terms(self, article):
-        analyse = split_keywords if self.fields == ["keywords"] else stems("german")
+        analyse = split_keywords if self.fields == ["keywords"] else stems
         return sum(
             (Counter(analyse(self.site.attributes[article].get(name, ""))) for name in self.fields), Counter()
         )

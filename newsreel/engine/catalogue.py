@@ -23,13 +23,15 @@ class Catalogue:
             texts = columns.texts(field)
             known = self._hashes[field] = grown(self._hashes[field], articles)
             changed = np.empty(len(picks), np.int64)
-            for index in changed[: _find_changes(known, texts.hashes, picks, pages, changed)].tolist():
-                updates.setdefault(index, {})[field] = texts.text(picks[index])
+            if count := _find_changes(known, texts.hashes, picks, pages, changed):
+                indices = changed[:count]
+                for index, text in zip(indices.tolist(), texts.at(picks[indices]), strict=True):
+                    updates.setdefault(index, {})[field] = text
         changes = []
-        for index, update in sorted(updates.items()):
-            article = int(pages[index])
+        for index in sorted(updates):
+            article, update = pages.item(index), updates[index]
             values = self._values[article] = self._values.get(article, {}) | update
-            changes.append(Change(index, article, frozenset(update), values))
+            changes.append(Change(index, update, values))
         return changes
 
     def save(self) -> Arrays:

@@ -40,7 +40,7 @@ class Columns:
         picks = (self.kind != SERVED).nonzero()[0]
         publishers = self.texts("publisher")
         if len(picks) and len(publishers.offsets) == 2:
-            yield publishers.text(picks[0]), picks
+            yield publishers.at(picks[:1])[0], picks
             return
         names, (numbers,) = number_ids(new_names(), (publishers,), picks)
         ends = np.zeros(names.size + 1, np.int64)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from newsreel.engine.arrays import Array, counter, grown
 from newsreel.engine.jit import helper, kernel
 from newsreel.engine.machine import load_word, prefetch
-from newsreel.engine.texts import Texts
+from newsreel.engine.texts import Texts, read_texts
 
 _LOW = 0xFFFFFFFF
 _LOOK_AHEAD = 12
@@ -65,6 +65,12 @@ def number_ids(names: Names, columns: tuple[Texts, ...], picks: Array) -> tuple[
         if done == len(picks):
             return names, numbers
         names = _with_room(names, bytes_wanted)
+
+
+def number_all(names: Names, ids: pa.Array) -> tuple[Names, Array]:
+    """As `number_ids`, for the whole of one array."""
+    names, numbers = number_ids(names, (read_texts(ids, len(ids)),), np.arange(len(ids)))
+    return names, numbers[0]
 
 
 def _column(texts: Texts, rows: int) -> _Column:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from newsreel.engine.arrays import Array
@@ -51,14 +52,16 @@ CLICK_FACTS = np.dtype(
 ARTICLE_FACTS = np.dtype([("first_mention", "i8"), ("withdrawn", "?")], align=True)
 
 
-class Change(NamedTuple):
-    """An event changed an article's text attributes."""
+class Change(msgspec.Struct, frozen=True, gc=False):
+    """An event changed an article's text attributes. So many are made that the collector would slow them."""
 
     index_of_row: int
-    article: int
-    fields: frozenset[str]
+    update: dict[str, str]
     # All that is known of the article from then on.
     values: dict[str, str]
+
+    def touches(self, fields: tuple[str, ...]) -> bool:
+        return not self.update.keys().isdisjoint(fields)
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,11 @@ class Texts(NamedTuple):
     offsets: Array
     data: Array
 
-    def text(self, row: int) -> str:
-        entry = self.entries[row]
-        return self.data[self.offsets[entry] : self.offsets[entry + 1]].tobytes().decode()
+    def at(self, rows: Array) -> list[str]:
+        offsets, data = self.offsets.data, self.data.data
+        return [
+            str(data[offsets[entry] : offsets[entry + 1]], "utf-8") for entry in self.entries[rows].tolist()
+        ]
 
 
 def frozen(array: Array) -> Array:

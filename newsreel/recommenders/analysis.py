@@ -1,67 +1,58 @@
-"""Turns an article's attributes into terms with counts."""
+"""Turns articles' attributes into terms with counts. Stems have a file of their own."""
 
 import functools
-import re
 import threading
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping
+from itertools import chain
+from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
+from newsreel.engine.arrays import Array
 from newsreel.errors import InputError
 from newsreel.events import split_keywords
 
-Analyser = Callable[[str], Mapping[str, float]]
-
-# Snowball's languages that also have a list of stop words.
-_LANGUAGES = {
-    "arabic": "ar", "armenian": "hy", "basque": "eu", "catalan": "ca", "danish": "da", "dutch": "nl",
-    "english": "en", "estonian": "et", "finnish": "fi", "french": "fr", "german": "de", "greek": "el",
-    "hungarian": "hu", "indonesian": "id", "irish": "ga", "italian": "it", "lithuanian": "lt",
-    "norwegian": "no", "portuguese": "pt", "romanian": "ro", "russian": "ru", "spanish": "es",
-    "swedish": "sv", "turkish": "tr",
-}  # fmt: skip
-_WORD = re.compile(r"[^\W_]+")
 # The labels that spaCy's models give to people, places and organisations.
 _ENTITY_LABELS = frozenset(
     {"PER", "PERSON", "PRS", "persName", "LOC", "GPE", "GPE_LOC", "GPE_ORG", "placeName", "ORG", "orgName"}
 )
-# Several recommenders read the same text, one soon after the other.
+# Several recommenders read the same text, and a changed article keeps most of its texts.
 _REMEMBERED_TEXTS = 4096
-_REMEMBERED_WORDS = 200_000
+
+
+class Bags(NamedTuple):
+    """The terms of several texts, in order. A text may repeat a term, and an empty term is none."""
+
+    terms: pa.Array
+    counts: Array
+    # Where each text's terms end.
+    ends: Array
+
+
+Analyser = Callable[[list[str]], Bags]
 
 
 def clean(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\N{SOFT HYPHEN}", ""))
 
 
-keywords: Analyser = functools.lru_cache(_REMEMBERED_TEXTS)(split_keywords)
-
-
-@functools.cache
-def stems(language: str) -> Analyser:
-    """Lower-cased runs of letters and digits, less stop words, stemmed.
-
-    >>> dict(stems("german")("Die Häuser und das Haus"))
-    {'haus': 2}
-    """
-    import Stemmer
-    import stopwordsiso
-
-    code = _LANGUAGES.get(language.lower(), language.lower())
-    if code not in _LANGUAGES.values():
-        raise InputError(f"no stemmer for the language {language!r}; choose from {', '.join(_LANGUAGES)}")
-    stemmer, stop_words, lock = Stemmer.Stemmer(code, 0), stopwordsiso.stopwords(code), threading.Lock()
-
-    @functools.lru_cache(_REMEMBERED_WORDS)
-    def stem(word: str) -> str:
-        with lock:
-            return "" if word.lower() in stop_words else stemmer.stemWord(word.lower())
-
-    @functools.lru_cache(_REMEMBERED_TEXTS)
-    def analyse(text: str) -> Mapping[str, float]:
-        return Counter(filter(None, map(stem, _WORD.findall(clean(text)))))
+def _one_by_one(count: Callable[[str], Mapping[str, float]]) -> Analyser:
+    def analyse(texts: list[str]) -> Bags:
+        bags = list(map(count, texts))
+        return Bags(
+            pa.array(list(chain.from_iterable(bags)), pa.string()),
+            np.fromiter(chain.from_iterable(bag.values() for bag in bags), np.float64),
+            np.array(list(map(len, bags)), np.int64).cumsum(),
+        )
 
     return analyse
+
+
+count_keywords = functools.lru_cache(_REMEMBERED_TEXTS)(split_keywords)
+keywords = _one_by_one(count_keywords)
 
 
 @functools.cache
@@ -79,12 +70,15 @@ def entities(model: str) -> Analyser:
         pipeline = spacy.load(model, exclude=["tagger", "parser", "lemmatizer", "morphologizer"])
     except OSError as error:
         raise InputError(f"the spaCy model {model!r} is not installed: {error}") from error
+    # In most models only the excluded parts read these vectors, which cost as much as finding entities.
+    if pipeline.has_pipe("tok2vec") and not pipeline.get_pipe("tok2vec").listening_components:
+        pipeline.disable_pipe("tok2vec")
     lock = threading.Lock()
 
     @functools.lru_cache(_REMEMBERED_TEXTS)
-    def analyse(text: str) -> Mapping[str, float]:
+    def count(text: str) -> Mapping[str, float]:
         with lock:
             found = pipeline(clean(text)[: pipeline.max_length]).ents
         return Counter(entity.text.lower() for entity in found if entity.label_ in _ENTITY_LABELS)
 
-    return analyse
+    return _one_by_one(count)

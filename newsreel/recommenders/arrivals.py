@@ -11,8 +11,7 @@ from newsreel.engine.machine import draw, wide
 from newsreel.engine.model import Model, learn, prepare, rank
 from newsreel.engine.ranking import Ask, holds
 from newsreel.engine.rows import Row, Stretch
-from newsreel.recommenders.combiners import Seed, publisher_seed
-from newsreel.recommenders.definition import BASELINE, Definition, Options
+from newsreel.recommenders.definition import BASELINE, Definition, Options, Seed, publisher_seed
 
 # Draws for each place of a list, after which so few articles must be allowed that they are searched for.
 _DRAWS = 16
@@ -86,7 +85,9 @@ class ShelfModel(Model[Shelf]):
         self.state = Shelf(new_arrivals(), counter(), seed, drawn_from)
 
     def reserve(self, stretch: Stretch) -> None:
-        self.state = self.state._replace(arrivals=self.state.arrivals.with_articles(stretch.articles.size))
+        arrivals, articles = self.state.arrivals, stretch.articles.size
+        if len(arrivals.order) < articles:
+            self.state = self.state._replace(arrivals=arrivals.with_articles(articles))
 
 
 class RandomOptions(Options):

@@ -1,13 +1,12 @@
 """Two recommenders in one list: the topic recommender, and the epsilon-greedy hybrids."""
 
-import hashlib
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from msgspec import Meta
 
-from newsreel.engine.arrays import Array, Arrays, counter, nested, within
+from newsreel.engine.arrays import Array, Arrays, counter, nested, restored, saved, within
 from newsreel.engine.jit import implements
 from newsreel.engine.machine import draw, wide
 from newsreel.engine.model import Model, learn, prepare, rank
@@ -15,21 +14,28 @@ from newsreel.engine.ranking import Ask, holds, reworded
 from newsreel.engine.rows import Row, Stretch
 from newsreel.limits import MAX_LIST_LENGTH
 from newsreel.recommenders.counts import CountModel, Keep
-from newsreel.recommenders.definition import NANNE, Definition, Options
+from newsreel.recommenders.definition import NANNE, Definition, Options, Seed, publisher_seed
 from newsreel.recommenders.pairs import Link, PairModel
 from newsreel.recommenders.terms import keyword_model
 
 
 class Topic(NamedTuple):
+    """The first part's best, then what the second part finds for the best of those."""
+
     first: Any
     second: Any
+    # Scratch space for the second part's list.
     candidates: Array
 
 
 class Hybrid(NamedTuple):
+    """The first part exploits, and the second explores."""
+
     first: Any
     second: Any
+    # Scratch space for both parts' lists.
     candidates: Array
+    # How many lists were asked for so far.
     asked: Array
     seed: int
     epsilon: float
@@ -53,7 +59,7 @@ def _rank_topic(state: Topic, ask: Ask) -> int:
     count = rank(state.first, reworded(ask, ask.page, ask.k - ask.k // 3, ask.items))
     wanted = count + ask.k // 3
     if count and wanted > count:
-        related = state.candidates[0]
+        related = state.candidates
         for place in range(rank(state.second, reworded(ask, wide(ask.items[0]), wanted, related))):
             if count < wanted and not holds(ask.items, count, related[place]):
                 ask.items[count] = related[place]
@@ -85,44 +91,40 @@ def _rank_hybrid(state: Hybrid, ask: Ask) -> int:
 
 
 class Combined(Model[Any]):
-    """`join` makes the compiled state from the parts' states, scratch space and the count of lists asked."""
+    """`state` is a `Topic` or a `Hybrid` of the two parts' states."""
 
-    def __init__(
-        self, first: Model[Any], second: Model[Any], join: Callable[[Any, Any, Array, Array], Any]
-    ) -> None:
-        self._parts = {"first": first, "second": second}
-        self._candidates = np.zeros((2, MAX_LIST_LENGTH), np.int32)
-        self._asked = counter()
-        self._join = join
-        self._to_parts(lambda _: None)
+    def __init__(self, first: Model[Any], second: Model[Any], state: Topic | Hybrid) -> None:
+        self._first, self._second, self.state = first, second, state
 
     def start_day(self, day: int) -> None:
-        self._to_parts(lambda part: part.start_day(day))
+        self._first.start_day(day)
+        self._second.start_day(day)
+        self._follow_parts()
 
     def reserve(self, stretch: Stretch) -> None:
-        self._to_parts(lambda part: part.reserve(stretch))
+        self._first.reserve(stretch)
+        self._second.reserve(stretch)
+        self._follow_parts()
 
     def make_room(self) -> None:
-        self._to_parts(lambda part: part.make_room())
+        self._first.make_room()
+        self._second.make_room()
+        self._follow_parts()
 
     def save(self) -> Arrays:
-        first, second = (nested(name, part.save()) for name, part in self._parts.items())
-        return {"asked": self._asked, **first, **second}
+        own = saved(self.state._replace(first=None, second=None))
+        return own | nested("first", self._first.save()) | nested("second", self._second.save())
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
-        self._asked = arrays["asked"].copy()
-        for name, part in self._parts.items():
-            part.restore(within(name, arrays))
-        self._to_parts(lambda _: None)
+        self.state = restored(self.state._replace(first=None, second=None), arrays)
+        self._first.restore(within("first", arrays))
+        self._second.restore(within("second", arrays))
+        self._follow_parts()
 
-    def _to_parts(self, action: Callable[[Model[Any]], None]) -> None:
-        first, second = self._parts.values()
-        action(first)
-        action(second)
-        self.state = self._join(first.state, second.state, self._candidates, self._asked)
-
-
-Seed = Annotated[int, Meta(description="of the draws")]
+    def _follow_parts(self) -> None:
+        first, second = self._first.state, self._second.state
+        if self.state.first is not first or self.state.second is not second:
+            self.state = self.state._replace(first=first, second=second)
 
 
 class Greedy(Options):
@@ -134,10 +136,6 @@ class GreedyPruning(Greedy):
     keep: Keep = 0
 
 
-def publisher_seed(seed: int, publisher: str) -> int:
-    return int.from_bytes(hashlib.sha256(f"{seed}:{publisher}".encode()).digest()[:7])
-
-
 def _hybrid(
     name: str,
     explorer: Callable[[Any], Model[Any]],
@@ -146,9 +144,10 @@ def _hybrid(
 ) -> Definition:
     def build(chosen: Greedy, publisher: str) -> Combined:
         seed = publisher_seed(chosen.seed, publisher)
-        clicked = CountModel(views=False, clicks=True)
+        first, second = CountModel(views=False, clicks=True), explorer(chosen)
+        candidates = np.zeros((2, MAX_LIST_LENGTH), np.int32)
         return Combined(
-            clicked, explorer(chosen), lambda *shared: Hybrid._make((*shared, seed, chosen.epsilon))
+            first, second, Hybrid(first.state, second.state, candidates, counter(), seed, chosen.epsilon)
         )
 
     about = f"most-clicked, exploring with {name}"
@@ -156,10 +155,8 @@ def _hybrid(
 
 
 def _topic(*_: object) -> Combined:
-    clicked = PairModel(Link.SEQUENCE_OF_CLICKS)
-    return Combined(
-        clicked, keyword_model(), lambda first, second, candidates, _: Topic(first, second, candidates)
-    )
+    first, second = PairModel(Link.SEQUENCE_OF_CLICKS), keyword_model()
+    return Combined(first, second, Topic(first.state, second.state, np.zeros(MAX_LIST_LENGTH, np.int32)))
 
 
 DEFINITIONS = (

@@ -1,8 +1,9 @@
 """How a family of recommenders describes its members."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -15,6 +16,14 @@ BASELINE = "common baseline"
 
 class Options(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """A recommender's settings. Each field is annotated with its bounds and a description."""
+
+
+Seed = Annotated[int, msgspec.Meta(description="of the draws")]
+
+
+def publisher_seed(seed: int, publisher: str) -> int:
+    """Each publisher draws on its own, the same on any machine."""
+    return int.from_bytes(hashlib.sha256(f"{seed}:{publisher}".encode()).digest()[:7])
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,10 @@ class Fading(NamedTuple):
     # The most that one event adds.
     additions: int
 
+    @property
+    def sources(self) -> int:
+        return len(self.tallies.rows) // len(self.layers)
+
     def with_sources(self, sources: int) -> "Fading":
         return self._replace(tallies=self.tallies.with_rows(sources * len(self.layers)))
 

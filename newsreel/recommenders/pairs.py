@@ -128,14 +128,14 @@ class PairModel(Model[Pairs]):
 
     def reserve(self, stretch: Stretch) -> None:
         pairs, last, touches, sums, decays, link = self.state
-        articles = stretch.articles.size
-        if link != Link.SEQUENCE_OF_CLICKS:
-            last = grown(last, stretch.readers)
-        if link == Link.COOCCURRENCE:
-            touches = grown(touches, stretch.touches)
-        if len(sums.totals) < articles and decays.any():
-            sums = new_sums(2 * articles)
-        self.state = Pairs(pairs.with_rows(articles), last, touches, sums, decays, link)
+        readers = 0 if link == Link.SEQUENCE_OF_CLICKS else stretch.readers
+        touched = stretch.touches if link == Link.COOCCURRENCE else 0
+        if len(pairs.rows) >= stretch.articles.size and len(last) >= readers and len(touches) >= touched:
+            return
+        pairs = pairs.with_rows(stretch.articles.size)
+        if len(sums.totals) < len(pairs.rows) and decays.any():
+            sums = new_sums(len(pairs.rows))
+        self.state = Pairs(pairs, grown(last, readers), grown(touches, touched), sums, decays, link)
 
     def make_room(self) -> None:
         self.state = self.state._replace(pairs=self.state.pairs.with_room(_ADDITIONS[self.state.link]))

@@ -61,9 +61,9 @@ class RulesModel(Model[Sequels]):
 
     def reserve(self, stretch: Stretch) -> None:
         rules, trails, steps = self.state
-        self.state = Sequels(
-            rules.with_sources(stretch.articles.size), trails.with_readers(stretch.readers), steps
-        )
+        articles = stretch.articles.size
+        if rules.sources < articles or len(trails.today) < stretch.readers:
+            self.state = Sequels(rules.with_sources(articles), trails.with_readers(stretch.readers), steps)
 
     def make_room(self) -> None:
         self.state = self.state._replace(rules=self.state.rules.with_room())

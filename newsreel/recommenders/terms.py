@@ -6,15 +6,17 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from msgspec import Meta
 
-from newsreel.engine.arrays import Array, Arrays, counter, from_json_array, grown, to_json_array
+from newsreel.engine.arrays import Array, Arrays, counter, grown, nested, restored, saved, within
 from newsreel.engine.jit import helper, implements
 from newsreel.engine.model import Model, learn, prepare, rank
 from newsreel.engine.ranking import Ask
 from newsreel.engine.rows import Change, Row, Stretch
 from newsreel.recommenders import analysis
 from newsreel.recommenders.definition import DOYCHEV, NANNE, Definition, Options
+from newsreel.recommenders.stems import stems
 from newsreel.recommenders.term_index import TermIndex, can_insert, insert, new_index, remove
 from newsreel.recommenders.term_ranking import Overlaps, new_overlaps, rank_by_terms
+from newsreel.recommenders.vocabulary import Vocabulary
 
 _UPDATE = np.dtype([("index", "i8"), ("start", "i8"), ("length", "i8")])
 _NO_UPDATES = np.zeros(0, _UPDATE)
@@ -97,8 +99,8 @@ class TermModel(Model[Terms]):
         weighted: bool,
         capacity: int,
     ) -> None:
-        self._analyse, self._fields, self._needs = analyse, fields, needs
-        self._vocabulary: dict[str, int] = {}
+        self._fields, self._needs = fields, needs
+        self._vocabulary = Vocabulary(analyse, fields, weighted)
         self.state = Terms(
             inverted=new_index(weighted),
             overlaps=new_overlaps(1),
@@ -123,8 +125,7 @@ class TermModel(Model[Terms]):
         changes = [
             change
             for change in stretch.changes
-            if not change.fields.isdisjoint(self._fields)
-            and any(name in change.values for name in self._needs)
+            if change.touches(self._fields) and not change.values.keys().isdisjoint(self._needs)
         ]
         if changes:
             self._write(changes)
@@ -139,11 +140,11 @@ class TermModel(Model[Terms]):
         )
 
     def save(self) -> Arrays:
-        return super().save() | {"vocabulary": to_json_array(list(self._vocabulary))}
+        return super().save() | nested("vocabulary", saved(self._vocabulary.terms))
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
         super().restore(arrays)
-        self._vocabulary = {word: number for number, word in enumerate(from_json_array(arrays["vocabulary"]))}
+        self._vocabulary.terms = restored(self._vocabulary.terms, within("vocabulary", arrays))
 
     def _fit_articles(self, articles: int) -> None:
         state, index = self.state, self.state.inverted
@@ -157,31 +158,18 @@ class TermModel(Model[Terms]):
                 arrivals=grown(state.arrivals, len(documents)),
             )
 
-    def _terms_of(self, values: Mapping[str, str]) -> dict[str, float]:
-        counts: dict[str, float] = {}
-        for field in self._fields:
-            for word, count in self._analyse(values.get(field, "")).items():
-                if count or not self.state.inverted.weighted:
-                    counts[word] = counts.get(word, 0) + count
-        return counts
-
     def _write(self, changes: list[Change]) -> None:
         """Append the articles' new terms. `prepare` switches each article over when its event is reached."""
-        vocabulary = self._vocabulary
-        documents = [self._terms_of(change.values) for change in changes]
-        words = [vocabulary.setdefault(word, len(vocabulary)) for document in documents for word in document]
+        words, counts, lengths = self._vocabulary.documents([change.values for change in changes])
         index = self._with_room_for(len(words))
         start = int(self.state.written[0])
         index.words[start : start + len(words)] = words
-        index.counts[start : start + len(words)] = [
-            count for document in documents for count in document.values()
-        ]
+        index.counts[start : start + len(words)] = counts
         updates = np.empty(len(changes), _UPDATE)
         updates["index"] = [change.index_of_row for change in changes]
-        updates["length"] = [len(document) for document in documents]
-        updates["start"] = start + np.cumsum(updates["length"]) - updates["length"]
+        updates["start"], updates["length"] = start + lengths.cumsum() - lengths, lengths
         self.state.written[0] += len(words)
-        index = index._replace(terms=grown(index.terms, len(vocabulary)))
+        index = index._replace(terms=grown(index.terms, self._vocabulary.terms.size))
         self.state = self.state._replace(inverted=index, updates=updates, applied=counter())
 
     def _with_room_for(self, more: int) -> TermIndex:
@@ -215,7 +203,7 @@ def keyword_model() -> TermModel:
 
 def _analyser(options: Bounded) -> analysis.Analyser:
     if isinstance(options, Text):
-        return analysis.stems(options.language)
+        return stems(options.language)
     return analysis.entities(options.model) if isinstance(options, Entities) else analysis.keywords
 
 

@@ -48,7 +48,8 @@ class TrendingModel(Model[Trending]):
         self.state = self.state._replace(counted=np.zeros(1, np.bool_))
 
     def reserve(self, stretch: Stretch) -> None:
-        self.state = self.state._replace(counted=grown(self.state.counted, stretch.touches))
+        if len(self.state.counted) < stretch.touches:
+            self.state = self.state._replace(counted=grown(self.state.counted, stretch.touches))
 
     def make_room(self) -> None:
         self.state = self.state._replace(reads=self.state.reads.with_room())

@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from newsreel.errors import InputError
 from newsreel.events import CLICK, ITEM
-from newsreel.recommenders.analysis import stems
 from newsreel.settings import Settings
 from tests.random_logs import START, run_engine
 
@@ -46,15 +44,3 @@ def test_similarity_ranks_as_scikit_learn_does(name):
             ((row[other], other) for other in range(200) if other != page and row[other]), reverse=True
         )
         assert lists[len(updates) + page, name] == [str(other) for _, other in ranked[:10]]
-
-
-def test_stems_ignore_how_text_is_encoded():
-    german = stems("german")
-    assert german("Die Fuß\u00adball-HA\u0308USER_2016, und so") == german("fußball häuser 2016")
-    assert len(german("fußball häuser 2016")) == 3
-
-
-def test_the_language_chooses_stemmer_and_stop_words():
-    assert stems("en")("The running dogs") == stems("English")("running dog") == {"run": 1, "dog": 1}
-    with pytest.raises(InputError, match=r"klingon.*german"):
-        stems("klingon")

@@ -36,7 +36,7 @@ class Content(NamedTuple):
     applied: Array
 
     def with_stretch(self, stretch: Stretch) -> "Content":
-        changes = [change for change in stretch.changes if not change.fields.isdisjoint(FIELDS)]
+        changes = [change for change in stretch.changes if change.touches(FIELDS)]
         bits = b"".join(map(_bits_of, changes))
         return Content(
             grown(self.categories, stretch.articles.size),
@@ -64,7 +64,7 @@ def _set_of(terms: Iterable[str]) -> bytes:
 
 def _bits_of(change: Change) -> bytes:
     text = analysis.clean(f"{change.values.get('title', '')} {change.values.get('text', '')}").lower()
-    return _set_of(analysis.keywords(change.values.get("keywords", ""))) + _set_of(_STEM.findall(text))
+    return _set_of(analysis.count_keywords(change.values.get("keywords", ""))) + _set_of(_STEM.findall(text))
 
 
 @helper

@@ -39,8 +39,7 @@ from newsreel.recommenders.blend.memory import (
 )
 from newsreel.recommenders.blend.network import CANDIDATES, Network, new_network, score, train, weigh
 from newsreel.recommenders.blend.passed import pass_over
-from newsreel.recommenders.combiners import Seed
-from newsreel.recommenders.definition import Definition, Options
+from newsreel.recommenders.definition import Definition, Options, Seed
 from newsreel.recommenders.trails import steps_of, trail_to_ask, trail_to_learn
 
 # Lifts every score above 0, which is the least that a list may hold.
@@ -127,6 +126,7 @@ class BlendModel(Model[Blend]):
         if unknown := [group for group in without if group not in GROUPS]:
             raise InputError(f"blend has no features named {unknown[0]!r}; it has {', '.join(GROUPS)}")
         network = new_network(options.seed, options.rate, without)
+        self._reserved = 0, 0
         self.state = Blend(
             memory=new_memory(),
             content=new_content(),
@@ -143,6 +143,14 @@ class BlendModel(Model[Blend]):
 
     def reserve(self, stretch: Stretch) -> None:
         state, articles = self.state, stretch.articles.size
+        # The arrays by article or region differ in length, so the sizes are noted apart from them.
+        if (
+            self._reserved == (articles, stretch.geos)
+            and not stretch.changes
+            and len(state.memory.trails.today) >= stretch.readers
+        ):
+            return
+        self._reserved = articles, stretch.geos
         self.state = state._replace(
             memory=state.memory.with_stretch(stretch),
             content=state.content.with_stretch(stretch),
