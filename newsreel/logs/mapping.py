@@ -50,9 +50,11 @@ class ColumnMap:
                     break
         return paths
 
-    def sources(self, names: Sequence[str]) -> set[str]:
-        """Those of the names that the events' columns are taken from."""
-        return {each for name, _ in self.find(names).values() for each in spellings_of(name, names)}
+    def sources(self, names: Sequence[str]) -> list[list[str]]:
+        """The names that the events' columns are taken from, each with the steps into it."""
+        return [
+            [each, *steps] for name, steps in self.find(names).values() for each in spellings_of(name, names)
+        ]
 
     def suffices(self, names: Sequence[str]) -> bool:
         return self.find(names).keys() >= set(self.required)

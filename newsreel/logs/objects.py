@@ -1,10 +1,10 @@
 """Reads a file of a JSON object a line, a column at a time."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypedDict
 
 import msgspec
 import pyarrow as pa
@@ -23,6 +23,9 @@ _MOST_FIELDS = 200
 # Most keys show in a file's first lines.
 _FIRST_LINES = 500
 
+# Each is a key, and the steps into its value.
+Wanted = list[list[str]]
+
 
 @dataclass(frozen=True)
 class Objects:
@@ -38,16 +41,15 @@ class Objects:
         return {key: to_array(self.values(key)) for key in self.keys}
 
 
-def read_objects(
-    file: LogFile, reading: Reading, wanted: Callable[[list[str]], Collection[str]]
-) -> Iterator[Objects]:
-    """`wanted` picks from the keys those whose values will be asked for. `--where` may ask for any."""
+def read_objects(file: LogFile, reading: Reading, wanted: Callable[[list[str]], Wanted]) -> Iterator[Objects]:
+    """`wanted` says, given the keys, which values will be asked for. `--where` may ask for any."""
     keys: list[str] = []
     for block in text_blocks(file):
         spans = block.filled_lines()
         texts, lines = spans.to_list(), spans.lines
         keys = keys or _keys_of(decode_lines(_decode_object, texts[:_FIRST_LINES], lines)[0], keys)
-        if values := _of_known_keys(texts, keys, keys if reading.options.where else wanted(keys)):
+        paths = [[key] for key in keys] if reading.options.where else wanted(keys)
+        if values := _of_known_keys(texts, keys, paths):
             yield Objects(lines, keys, values)
             continue
         records, places, bad = decode_lines(_decode_object, texts, lines)
@@ -63,17 +65,16 @@ def _keys_of(records: list[dict[str, Any]], known: list[str]) -> list[str]:
     return sorted(keys)
 
 
-def _of_known_keys(
-    texts: list[bytes], keys: list[str], wanted: Collection[str]
-) -> Callable[[str], list[Any]] | None:
+def _of_known_keys(texts: list[bytes], keys: list[str], wanted: Wanted) -> Callable[[str], list[Any]] | None:
     """Decode into fixed fields, which skips the unwanted values. None if a line does not fit them."""
     if len(keys) > _MOST_FIELDS:
         return None
     fields = {key: f"field_{place}" for place, key in enumerate(keys)}
     try:
+        types = _types(wanted)
         record = msgspec.defstruct(
             "Record",
-            [(field, Any if key in wanted else msgspec.Raw, None) for key, field in fields.items()],
+            [(field, types.get(key, msgspec.Raw), None) for key, field in fields.items()],
             rename={field: key for key, field in fields.items()},
             forbid_unknown_fields=True,
             gc=False,
@@ -82,3 +83,13 @@ def _of_known_keys(
     except (*JSON_ERRORS, ValueError):
         return None
     return lambda key: list(map(attrgetter(fields[key]), records)) if key in fields else [None] * len(records)
+
+
+def _types(wanted: Wanted) -> dict[str, Any]:
+    """For each key, a type that keeps of an object only what is wanted of it."""
+    types: dict[str, Any] = {}
+    for key in {path[0] for path in wanted}:
+        below = [path[1:] for path in wanted if path[0] == key]
+        is_object = all(steps and not steps[0].isdecimal() for steps in below)
+        types[key] = TypedDict("Part", _types(below), total=False) | None if is_object else Any  # type: ignore[operator]
+    return types

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -110,7 +111,8 @@ def _whole_lines(file: LogFile) -> Iterator[bytes]:
     size = min(_DECODED_AT_ONCE, BLOCK_BYTES)
     count = BLOCK_BYTES // size * (_BLOCK_GROWTH if has_long_lines else 1)
     with file.open_text() as stream:
-        while (pieces := [stream.read(size).encode() for _ in range(count)])[0]:
+        texts = iter(partial(stream.read, size), "")
+        while pieces := [text.encode() for text in islice(texts, count)]:
             content = b"".join([*pieces, stream.readline(MAX_LINE_BYTES).encode()])
             yield content if content.endswith(b"\n") else content + b"\n"
 

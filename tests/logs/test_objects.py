@@ -14,11 +14,12 @@ LINES = st.just("{") | st.fixed_dictionaries(
         "Item": st.just("b"),
         "user": st.sampled_from(["u", 1, True]),
         "keywords": st.sampled_from(["a|b", ["a", 1], {"a": 2}]),
+        "place": st.sampled_from([None, "x", [1], {}, {"in": None}, {"in": {"id": 5, "more": 1}}]),
         "agent": st.sampled_from(["bot", "fox"]),
         'odd "key"': st.just({"nested": [1]}),
     },
 ).map(json.dumps)
-FIRST = json.dumps({"time": NOON, "item": "a", "agent": "fox"})
+FIRST = json.dumps({"time": NOON, "item": "a", "agent": "fox", "place": {"in": {"id": 1}}})
 
 
 @pytest.fixture
@@ -31,10 +32,11 @@ def a_line_a_block():
 def test_events_do_not_depend_on_where_keys_first_appear(tmp_path_factory, lines, block_bytes, where):
     path = tmp_path_factory.getbasetemp() / "objects.jsonl"
     path.write_text("\n".join([FIRST, *lines]))
+    options = {"skip_bad": True, "where": where, "columns": {"geo": "place.in.id"}}
     with patch("newsreel.logs.objects._MOST_FIELDS", 0):
-        from_plain_objects = read(path, skip_bad=True, where=where)
+        from_plain_objects = read(path, **options)
     with patch("newsreel.logs.text.BLOCK_BYTES", block_bytes):
-        assert read(path, skip_bad=True, where=where) == from_plain_objects
+        assert read(path, **options) == from_plain_objects
 
 
 def test_lines_without_a_publisher_do_not_become_a_site_of_their_own(save, a_line_a_block):

@@ -27,10 +27,11 @@ _KEYS = {
     "url": ("canonicalUrl", "url"),
 }
 _PUBLISHED = "publishtime"
+_WANTED = [[key] for key in chain(*_KEYS.values(), [_PUBLISHED])]
 
 
 def _read(file: LogFile, reading: Reading) -> Iterator[Rows]:
-    for objects in read_objects(file, reading, lambda keys: [*chain(*_KEYS.values()), _PUBLISHED]):
+    for objects in read_objects(file, reading, lambda keys: _WANTED):
         columns = {
             name: pc.coalesce(*(to_column(name, objects.values(key)).cast(pa.string()) for key in keys))
             for name, keys in _KEYS.items()

@@ -15,6 +15,8 @@ _ARTICLE = {"time": "created_at_ts", "item": "article_id", "category": "category
 
 
 def _header(columns: dict[str, str], file: LogFile) -> Layout | None:
+    if not file.has_line(r"(?i).*article[\s_-]+id"):
+        return None
     wanted = set(map(plain, columns.values()))
     return next((layout for layout in layouts(file) if wanted <= set(map(plain, layout.names))), None)
 

@@ -44,7 +44,7 @@ def _read(file: LogFile, reading: Reading) -> Iterator[Rows]:
     columns = ColumnMap(reading.options, of_articles=file.of_articles)
     names = file.schema.names if file.schema is not None else []
     columns.check(names)
-    needed = None if reading.options.where else columns.sources(names)
+    needed = None if reading.options.where else {name for name, *_ in columns.sources(names)}
     return _mapped_rows(parquet_batches(file, needed), columns, kinds_as_codes=False)
 
 

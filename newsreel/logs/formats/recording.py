@@ -16,7 +16,7 @@ from newsreel.logs.rows import Format, Reading, Rows
 
 
 def _read(file: LogFile, reading: Reading) -> Iterator[Rows]:
-    for objects in read_objects(file, reading, lambda keys: SCHEMA.names):
+    for objects in read_objects(file, reading, lambda keys: [[name] for name in SCHEMA.names]):
         names = [name for name in SCHEMA.names if name in objects.keys or name == "time"]
         columns = {name: _column(name, objects.values(name)) for name in names}
         yield Rows(columns, objects.lines, objects.columns).take(np.flatnonzero(objects.lines > 1))
