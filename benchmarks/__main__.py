@@ -13,7 +13,18 @@ from benchmarks.bench import Bench
 from benchmarks.collecting import collect
 from benchmarks.rows import table
 
-BENCHMARKS = ("commands", "scaling", "engine", "peer", "readers", "replay", "blend", "serve", "recovery")
+BENCHMARKS = (
+    "commands",
+    "scaling",
+    "engine",
+    "peer",
+    "readers",
+    "crawl",
+    "replay",
+    "blend",
+    "serve",
+    "recovery",
+)
 
 
 @click.command()

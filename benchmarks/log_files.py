@@ -83,6 +83,22 @@ def json_lines(events):
     return joined('{"time":', table["time"].cast(pa.int64()), *members, "}\n")
 
 
+def nested_json(events):
+    """As a tracker sends them, with the ids among much else."""
+    views = of_kind(events, VIEW)
+    return joined(
+        *('{"time":', views["time"].cast(pa.int64()), ',"visitor":{"traits":{"plan":"free"},"id":"'),
+        *(views["user"].fill_null(""), '"},"context":{"screen":{"width":390,"height":844},"tags":["a","b"],'),
+        *(
+            '"agent":"',
+            "Mozilla " * 12,
+            '","page":{"referrer":"/","id":"',
+            views["item"].fill_null(""),
+            '"}}}\n',
+        ),
+    )
+
+
 def adressa(events):
     views = of_kind(events, VIEW)
     seconds = pc.divide(views["time"].cast(pa.int64()), 1000)
@@ -142,6 +158,7 @@ TABLES = {
 LINES = {
     "own.jsonl": json_lines,
     "own.jsonl.gz": json_lines,
+    "nested.jsonl": nested_json,
     "adressa.jsonl": adressa,
     "mind.tsv": mind,
     "plista-2013.log.gz": lambda events: joined(bare_bodies(events), "\n"),

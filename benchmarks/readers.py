@@ -12,9 +12,10 @@ from benchmarks.bench import NEWSREEL, measure
 from benchmarks.log_files import COLUMNS, write_file
 from benchmarks.rows import Row
 from newsreel.audience import Shape
-from newsreel.logs import open_log
+from newsreel.logs import LogOptions, open_log
 
 SMALL = 1_000
+NESTED = LogOptions(columns={"user": "visitor.id", "item": "context.page.id"})
 # What is read, its file, and its number of events: fewer where lines are long.
 LOGS = (
     ("the import format", "imported.parquet", 4_000_000),
@@ -30,6 +31,7 @@ LOGS = (
     ("CSV with URLs as ids", "urls.csv", 1_000_000),
     ("JSON Lines", "own.jsonl", 1_000_000),
     ("JSON Lines, gzip", "own.jsonl.gz", 1_000_000),
+    ("JSON Lines, nested", "nested.jsonl", 500_000),
     ("Globo", "globo.csv", 1_000_000),
     ("EB-NeRD", "ebnerd.parquet", 2_000_000),
     ("Adressa, 1,400 bytes a line", "adressa.jsonl", 300_000),
@@ -50,10 +52,10 @@ def source_of(what, path):
     return pq.read_table(path) if "Arrow" in what else path
 
 
-def read(source):
+def read(source, options=None):
     """The events, and the seconds that they took."""
     started = time.perf_counter()
-    with open_log(source) as log:
+    with open_log(source, options) as log:
         events = sum(map(len, log.batches(COLUMNS)))
     return events, time.perf_counter() - started
 
@@ -88,4 +90,5 @@ def rows(bench):
 if __name__ == "__main__":
     # Each reader gets a process of its own, for its peak memory.
     figures, what, *paths = sys.argv[1:]
-    Path(figures).write_bytes(orjson.dumps([read(source_of(what, path)) for path in paths]))
+    options = NESTED if "nested" in what else None
+    Path(figures).write_bytes(orjson.dumps([read(source_of(what, path), options) for path in paths]))
