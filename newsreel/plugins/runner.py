@@ -14,10 +14,10 @@ from newsreel.engine.rows import WITHDRAWN, Stretch
 from newsreel.engine.sheet import UNKNOWN, Sheet
 from newsreel.engine.tallies import ARTICLE
 from newsreel.errors import NewsreelError, PluginError
-from newsreel.events import CLICK, VIEW
 from newsreel.plugins.interface import Event, Request
 from newsreel.plugins.loading import Plugin
 from newsreel.plugins.rows import FIT_SCHEMA, to_events, to_fit_rows
+from newsreel.plugins.turns import Turn, find_turns
 from newsreel.settings import Settings
 
 # Ends the reading of a generator that never yields enough allowed articles.
@@ -54,52 +54,21 @@ class PluginRunner:
         for name in stretch.articles.to_arrow()[len(self._ids) :].to_pylist():
             self._numbers[name] = len(self._ids)
             self._ids.append(name)
-        fit_at = -1
+        fit_at = None
         if self._training is not None:
             fit_at = int((rows["time"] < self._settings.score_from).sum())
             self._training.append(to_fit_rows(batch[:fit_at]))
 
-        # Most events are only learned, in a loop that does nothing else.
-        special = (rows["kind"] == CLICK) | (rows["limit"] > 0) | (rows["flag"] > 0)
-        special |= (rows["kind"] == VIEW) & self._settings.answer_all
-        special[max(fit_at, 0) : fit_at + 1] = True
-        indices = special.nonzero()[0]
-        mentioned = np.maximum.accumulate(np.append(known, np.maximum(rows["page"], rows["clicked"])))
-        facts = {
-            "index": indices,
-            "known_before": np.maximum(mentioned[indices], rows["page"][indices]),
-            "known": mentioned[indices + 1],
-            "click": np.cumsum(rows["kind"][indices] == CLICK) - 1,
-            "request": np.cumsum(rows["limit"][indices] > 0) - 1,
-            **{
-                name: rows[name][indices]
-                for name in ("flag", "limit", "arm", "history_start", "history_length")
-            },
-        }
         events, done = to_events(batch), 0
         with self._blamed():
-            for index, known_before, known, click, request, flag, limit, arm, start, length in zip(
-                *(values.tolist() for values in facts.values()), strict=True
-            ):
-                self._learn_all(islice(events, index - done))
-                done = index + 1
-                if index == fit_at:
+            for turn in find_turns(rows, known, self._settings.answer_all, fit_at):
+                # Most events are only learned, in a loop that does nothing else.
+                self._learn_all(islice(events, turn.index - done))
+                done = turn.index + 1
+                if turn.index == fit_at:
                     self._fit()
-                event = self._event = next(events)
-                if flag and event.item:
-                    (self._withdrawn.add if flag == WITHDRAWN else self._withdrawn.discard)(event.item)
-                is_click, is_mine = event.kind == "click", arm == self.arms[0]
-                listed: list[str] = []
-                if is_click or (limit and is_mine) or (event.kind == "view" and self._settings.answer_all):
-                    k = limit if limit and is_mine else self._settings.k
-                    listed = self._ask(event, k, known_before, stretch.history_pool[start : start + length])
-                if is_click:
-                    self._write(listed, known, sheet.lists, (self.arms[0], click), sheet.unknown_in_lists)
-                elif limit and is_mine:
-                    self._write(listed, known, sheet.replies, (request,), sheet.unknown_in_replies)
-                feedback = self._settings.feedback if is_click else "all"
-                if feedback == "all" or (event.clicked in listed if feedback == "own" else is_mine):
-                    self._model.learn(event)
+                self._event = next(events)
+                self._take_turn(self._event, turn, stretch.history_pool, sheet)
             self._learn_all(events)
 
     def save(self) -> Arrays:
@@ -134,10 +103,29 @@ class PluginRunner:
         self._training = None
         self._model.fit(table)
 
-    def _ask(self, event: Event, k: int, known: int, touched: Array) -> list[str]:
+    def _take_turn(self, event: Event, turn: Turn, pool: Array, sheet: Sheet) -> None:
+        settings, arm = self._settings, self.arms[0]
+        if turn.flag and event.item:
+            (self._withdrawn.add if turn.flag == WITHDRAWN else self._withdrawn.discard)(event.item)
+        if event.kind == "click":
+            listed = self._ask(event, turn, pool, settings.k)
+            self._write(listed, turn.known_after, sheet.lists, (arm, turn.click), sheet.unknown_in_lists)
+            if settings.feedback == "own" and event.clicked not in listed:
+                return
+            if settings.feedback == "credited" and turn.arm != arm:
+                return
+        elif turn.limit and turn.arm == arm:
+            listed = self._ask(event, turn, pool, turn.limit)
+            self._write(listed, turn.known_after, sheet.replies, (turn.request,), sheet.unknown_in_replies)
+        elif event.kind == "view" and settings.answer_all:
+            self._ask(event, turn, pool, settings.k)
+        self._model.learn(event)
+
+    def _ask(self, event: Event, turn: Turn, pool: Array, k: int) -> list[str]:
         if self._training is not None:
             return []
-        ids, withdrawn = self._ids, self._withdrawn
+        ids, withdrawn, known = self._ids, self._withdrawn, turn.known_when_asked
+        touched = pool[turn.history_start : turn.history_start + turn.history_length]
         history = tuple([ids[entry & ARTICLE] for entry in touched.tolist() if entry & ARTICLE])
         history = history or ((event.item,) if event.item else ())
         read = set(history)
