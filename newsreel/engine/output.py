@@ -80,7 +80,7 @@ class Output:
             for name, values in self._facts(part).items():
                 facts[name][here] = values
             codes[here] = publishers.setdefault(part.publisher, len(publishers))
-            _gather(part.sheet.lists, part.stretch.rows, part.clicks, part.articles, lists[here], ages[here])
+            _gather(part.sheet.lists, part.clicks, part.articles, lists[here], ages[here])
         return pa.record_batch(
             {
                 "publisher": pa.DictionaryArray.from_arrays(codes, pa.array(list(publishers), pa.string())),
@@ -114,16 +114,17 @@ class Output:
         return pa.concat_batches(batches).sort_by("position")
 
     def _facts(self, part: Answered) -> dict[str, Any]:
-        rows, indices = part.stretch.rows, part.clicks["index"]
         scored = part.clicks["in_session"] | (not self._settings.sessions_only)
         if self._settings.score_from is not None:
-            scored &= rows["time"][indices] >= self._settings.score_from
+            scored &= part.clicks["time"] >= self._settings.score_from
         return {
-            "position": part.positions[part.stretch.picks[indices]],
+            "position": part.positions[part.stretch.picks[part.clicks["index"]]],
             "day": part.stretch.day,
             "scored": scored,
-            **{name: rows[name][indices] for name in ("reader_hash", "clicked", "hour")},
-            **{name: part.clicks[name] for name in ("articles_known", "unreachable")},
+            **{
+                name: part.clicks[name]
+                for name in ("reader_hash", "clicked", "hour", "articles_known", "unreachable")
+            },
         }
 
     def _listed(self, part: Answered) -> pa.RecordBatch:
@@ -160,9 +161,9 @@ def _named(stretch: Stretch, lists: Array, unknown: Mapping[tuple[int, ...], str
 
 
 @kernel
-def _gather(sheet: Array, rows: Array, clicks: Array, articles: Array, lists: Array, ages: Array) -> None:
+def _gather(sheet: Array, clicks: Array, articles: Array, lists: Array, ages: Array) -> None:
     for click in range(len(clicks)):
-        time = rows[clicks[click]["index"]]["time"]
+        time = clicks[click]["time"]
         for arm in range(len(sheet)):
             age = 0
             for place in range(sheet.shape[2]):

@@ -46,8 +46,19 @@ ROW = np.dtype(
 )
 Row = Any
 
+# What is passed on with a click's answers. Some of it repeats the row, where it would be slow to gather.
 CLICK_FACTS = np.dtype(
-    [("index", "i8"), ("articles_known", "i4"), ("in_session", "?"), ("unreachable", "?")], align=True
+    [
+        ("index", "i8"),
+        ("time", "i8"),
+        ("reader_hash", "u8"),
+        ("clicked", "i4"),
+        ("articles_known", "i4"),
+        ("hour", "i1"),
+        ("in_session", "?"),
+        ("unreachable", "?"),
+    ],
+    align=True,
 )
 ARTICLE_FACTS = np.dtype([("first_mention", "i8"), ("withdrawn", "?")], align=True)
 
@@ -145,6 +156,8 @@ def fill_rows(
         if kind == CLICK:
             facts, length = clicks[click], history["length"]
             facts["index"], facts["articles_known"] = index, latest
+            facts["time"], facts["hour"] = row["time"], row["hour"]
+            facts["reader_hash"], facts["clicked"] = row["reader_hash"], row["clicked"]
             facts["in_session"] = length > 2 or (
                 length == 2
                 and histories.pool[history["start"]] & ARTICLE != 0

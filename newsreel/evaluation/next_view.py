@@ -8,41 +8,91 @@ import pyarrow as pa
 from newsreel.engine.arrays import Array, grown
 from newsreel.engine.columns import Columns
 from newsreel.engine.histories import Histories, can_touch, new_histories, touch
-from newsreel.engine.jit import kernel
+from newsreel.engine.jit import helper, kernel
+from newsreel.engine.machine import prefetch
 from newsreel.engine.names import new_names, number_ids
 from newsreel.events import CLICK, VIEW
 
 _LONGEST_GAP = 30 * 60 * 1000
-_LAST_VIEW = np.dtype([("time", "i8"), ("page", "i8")])
-_NO_CLICK = -1
+# A reader's latest view, and their first row in the latest batch that had one.
+_READER = np.dtype([("time", "i8"), ("page", "i4"), ("row", "i4"), ("batch", "i8")])
 # A derived click shares these with its view, and has no attributes.
-_FROM_THE_VIEW = ("time", "publisher", "user", "geo")
+_FROM_THE_VIEW = ("time", "publisher", "geo")
 
 
 class _Views(NamedTuple):
+    """One publisher's rows of one day in a batch."""
+
     time: Array
     kind: Array
     picks: Array
     reader: Array
     page: Array
+    batch: int
+    # Where this day's articles start in the batch's list of ids, whose place 0 is the missing page.
+    first_id: int
+
+
+class _Found(NamedTuple):
+    """For each row of a batch. Pages are places in its list of ids."""
+
+    page: Array
+    makes_click: Array
+    page_before: Array
+    # The first row with the same reader. Pointing at it lets the engine look each reader up only once.
+    reader_row: Array
+
+
+class _Stream(NamedTuple):
+    """The batch with its clicks: for each row, the row that it comes from and what is new about it."""
+
+    origin: Array
+    reader_row: Array
+    kind: Array
+    item: Array
 
 
 @kernel
-def _find_pages(views: _Views, viewed: Histories, last_views: Array, pages: Array, start: int) -> int:
-    """Note for each view that makes a click the page before it. Stops early where `viewed` needs room."""
+def _find_clicks(views: _Views, viewed: Histories, readers: Array, found: _Found, start: int) -> int:
+    """Gives how far it came: it stops early where `viewed` needs room."""
     for index in range(start, len(views.picks)):
-        reader, page, time = views.reader[index], views.page[index], views.time[views.picks[index]]
-        pages[index] = _NO_CLICK
-        if not reader or views.kind[views.picks[index]] != VIEW:
+        if index + 16 < len(views.picks):
+            prefetch(readers, views.reader[index + 16])
+            prefetch(viewed.readers, views.reader[index + 16])
+        row, number, page = views.picks[index], views.reader[index], views.page[index]
+        reader, time = readers[number], views.time[row]
+        if reader["batch"] != views.batch:
+            reader["batch"], reader["row"] = views.batch, row
+        found.reader_row[row] = reader["row"]
+        found.page[row] = views.first_id + page if page else 0
+        if not number or views.kind[row] != VIEW:
             continue
-        if not can_touch(viewed, reader):
+        if not can_touch(viewed, number):
             return index
-        last, length = last_views[reader], viewed.readers[reader]["length"]
-        touch(viewed, reader, page)
-        if page and 0 < length < viewed.readers[reader]["length"] and time - last["time"] <= _LONGEST_GAP:
-            pages[index] = last["page"]
-        last["time"], last["page"] = time, page
+        length = viewed.readers[number]["length"]
+        touch(viewed, number, page)
+        follows_another = 0 < length < viewed.readers[number]["length"]
+        found.makes_click[row] = page and follows_another and time - reader["time"] <= _LONGEST_GAP
+        found.page_before[row] = views.first_id + reader["page"] if reader["page"] else 0
+        reader["time"], reader["page"] = time, page
     return len(views.picks)
+
+
+@helper
+def _put(stream: _Stream, at: int, row: int, reader_row: int, kind: int, item: int) -> None:
+    stream.origin[at], stream.reader_row[at], stream.kind[at], stream.item[at] = row, reader_row, kind, item
+
+
+@kernel
+def _weave(kind: Array, found: _Found, stream: _Stream) -> int:
+    """Each row is written, and counts only if it is wanted: that is cheaper than a branch."""
+    at = 0
+    for row in range(len(kind)):
+        _put(stream, at, row, found.reader_row[row], CLICK, found.page_before[row])
+        at += found.makes_click[row]
+        _put(stream, at, row, found.reader_row[row], kind[row], found.page[row])
+        at += kind[row] != CLICK
+    return at
 
 
 class _Day:
@@ -50,60 +100,22 @@ class _Day:
 
     def __init__(self, day: int) -> None:
         self.day = day
-        self._articles, self._readers = new_names(), new_names()
+        self._articles, self._users = new_names(), new_names()
         self._viewed = new_histories()
-        self._last_views = np.zeros(1, _LAST_VIEW)
+        self._readers = np.zeros(1, _READER)
+        self._batches = 0
 
-    def find_clicks(self, columns: Columns, picks: Array) -> tuple[pa.Array, Array, Array]:
-        """Today's ids by number. Then for each row its page, and the page of the click that it makes."""
+    def find_clicks(self, columns: Columns, picks: Array, first_id: int, found: _Found) -> pa.Array:
+        """Fill in these rows of `found`, and give today's ids by number."""
         self._articles, (page,) = number_ids(self._articles, (columns.texts("item"),), picks)
-        self._readers, (reader,) = number_ids(self._readers, (columns.texts("user"),), picks)
-        self._viewed = self._viewed.with_readers(self._readers.size, len(picks))
-        self._last_views = grown(self._last_views, self._readers.size)
-        views = _Views(columns.time, columns.kind, picks, reader, page)
-        before, done = np.empty(len(picks), np.int32), 0
-        while (done := _find_pages(views, self._viewed, self._last_views, before, done)) < len(picks):
+        self._users, (reader,) = number_ids(self._users, (columns.texts("user"),), picks)
+        self._viewed = self._viewed.with_readers(self._users.size, len(picks))
+        self._readers = grown(self._readers, self._users.size)
+        self._batches += 1
+        views, done = _Views(columns.time, columns.kind, picks, reader, page, self._batches, first_id), 0
+        while (done := _find_clicks(views, self._viewed, self._readers, found, done)) < len(picks):
             self._viewed = self._viewed.with_room(reader[done])
-        return self._articles.to_arrow().cast(pa.string()), page, before
-
-
-class _Stream(NamedTuple):
-    """The batch with its clicks: for each row, the row that it comes from and what is new about it."""
-
-    origin: Array
-    kind: Array
-    item: Array
-    is_derived: Array
-
-
-@kernel
-def _place(picks: Array, page: Array, before: Array, first_id: int, ids: Array) -> None:
-    """Note both pages by row, as places in the batch's list of ids. Its place 0 is the missing page."""
-    for index, row in enumerate(picks):
-        ids[row, 0] = first_id + page[index] if page[index] else 0
-        ids[row, 1] = first_id + before[index] if before[index] > 0 else before[index]
-
-
-@kernel
-def _weave(kind: Array, ids: Array, stream: _Stream) -> int:
-    at = 0
-    for row in range(len(kind)):
-        # Each row is written, and counts only if it is wanted: that is cheaper than a branch.
-        stream.origin[at], stream.kind[at], stream.item[at], stream.is_derived[at] = (
-            row,
-            CLICK,
-            ids[row, 1],
-            True,
-        )
-        at += ids[row, 1] != _NO_CLICK
-        stream.origin[at], stream.kind[at], stream.item[at], stream.is_derived[at] = (
-            row,
-            kind[row],
-            ids[row, 0],
-            False,
-        )
-        at += kind[row] != CLICK
-    return at
+        return self._articles.to_arrow().cast(pa.string())
 
 
 class NextViewClicks:
@@ -115,54 +127,57 @@ class NextViewClicks:
         self.dropped = self.derived = 0
 
     def insert(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        columns = Columns(batch, self._timezone)
-        ids, names = self._find_clicks(columns)
-        stream = _Stream(
-            *(np.empty(2 * len(batch), kind) for kind in (np.int32, np.int8, np.int32, np.bool_))
+        batch = batch.set_column(
+            batch.schema.get_field_index("publisher"), "publisher", batch["publisher"].dictionary_encode()
         )
-        rows = _weave(columns.kind, ids, stream)
-        origin, kind, item, is_derived = (array[:rows] for array in stream)
-        derived = int(np.count_nonzero(is_derived))
+        columns = Columns(batch, self._timezone)
+        found, ids = self._find(columns)
+        stream = _Stream(
+            *(np.empty(2 * len(batch), kind) for kind in (np.int32, np.int32, np.int8, np.int32))
+        )
+        rows = _weave(columns.kind, found, stream)
+        origin, reader_row, kind, item = (array[:rows] for array in stream)
+        is_click = kind == CLICK
+        derived = int(np.count_nonzero(is_click))
         self.derived += derived
         self.dropped += len(batch) + derived - rows
 
-        # A click's article is the item of the view that follows it.
         made = {
             "kind": pa.array(kind),
-            "item": pa.DictionaryArray.from_arrays(_where(item != 0, item), names, safe=False),
-            "clicked": pa.DictionaryArray.from_arrays(
-                _where(is_derived, np.roll(item, -1)), names, safe=False
-            ),
+            "item": _looked_up(ids, _where(item != 0, item)),
+            # A click's article is the item of the view that follows it.
+            "clicked": _looked_up(ids, _where(is_click, np.roll(item, -1))),
         }
-        shared, own = pa.array(origin), _where(~is_derived, origin)
+        if "user" in batch.schema.names:
+            made["user"] = _looked_up(batch["user"], pa.array(reader_row))
+        shared, own = pa.array(origin), _where(~is_click, origin)
         copied = {
-            name: _taken(batch.column(name), name, shared if name in _FROM_THE_VIEW else own)
+            name: batch[name].take(shared if name in _FROM_THE_VIEW else own)
             for name in batch.schema.names
             if name not in made
         }
         return pa.record_batch(copied | made)
 
-    def _find_clicks(self, columns: Columns) -> tuple[Array, pa.Array]:
-        """For each row its page and that of its click, as places in the list of ids that is given too."""
-        ids = np.zeros((len(columns.kind), 2), np.int32)
-        ids[:, 1] = _NO_CLICK
-        names, listed = [pa.array([""])], 1
+    def _find(self, columns: Columns) -> tuple[_Found, pa.Array]:
+        """What each row makes, and the list of ids."""
+        rows = len(columns.kind)
+        page, page_before = np.zeros((2, rows), np.int32)
+        found = _Found(page, np.zeros(rows, np.bool_), page_before, np.arange(rows, dtype=np.int32))
+        ids, listed = [pa.array([""])], 1
         for publisher, picks in columns.by_publisher():
-            for day, rows in columns.by_day(picks):
+            for day, picks_of_day in columns.by_day(picks):
                 if publisher not in self._days or day > self._days[publisher].day:
                     self._days[publisher] = _Day(day)
-                today, page, before = self._days[publisher].find_clicks(columns, rows)
-                _place(rows, page, before, listed, ids)
-                names.append(today)
-                listed += len(today)
-        return ids, pa.concat_arrays(names)
+                ids.append(self._days[publisher].find_clicks(columns, picks_of_day, listed, found))
+                listed += len(ids[-1])
+        return found, pa.concat_arrays(ids)
 
 
-def _taken(column: pa.Array, name: str, rows: pa.Array) -> pa.Array:
-    """Those rows of a column. Ids become a dictionary, so that a click and its view share one look-up."""
-    if name == "user" and column.type == pa.string():
-        return pa.DictionaryArray.from_arrays(rows, column, safe=False)
-    return (column.dictionary_encode() if name == "publisher" else column).take(rows)
+def _looked_up(ids: pa.Array, places: pa.Array) -> pa.Array:
+    """A dictionary column, so that no id is copied."""
+    if isinstance(ids, pa.DictionaryArray):
+        return ids.take(places)
+    return pa.DictionaryArray.from_arrays(places, ids, safe=False)
 
 
 def _where(present: Array, numbers: Array) -> pa.Array:
