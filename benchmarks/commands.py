@@ -12,7 +12,7 @@ EVENTS_A_SECOND = 2_000_000
 PAPERS = [name for name, definition in BUILT_IN.items() if definition.source in (NANNE, DOYCHEV)]
 ENTITIES = "similarity-entities"
 # Globo's views with their next-view clicks, and its days and articles.
-GLOBO_EVENTS, GLOBO_DAYS, GLOBO_ARTICLES = 1_457_030, 4, 8_000
+GLOBO_EVENTS, GLOBO_DAYS, GLOBO_ARTICLES = 1_457_030, 4, 17_000
 PAPERS_SECONDS = 15
 
 

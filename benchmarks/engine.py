@@ -12,7 +12,7 @@ from newsreel.events import CLICK, ITEM, POSITION, VIEW
 from newsreel.recommenders.registry import BUILT_IN
 from newsreel.settings import Settings
 
-# Finding entities is spaCy's time, not the engine's.
+# Finding entities is spaCy's time, not the engine's; `commands` has it.
 NAMES = tuple(name for name in BUILT_IN if name != "similarity-entities")
 TEXT_NAMES = tuple(name for name in NAMES if name.startswith(("similarity", "stemrec")))
 START = 1_454_284_800_000
@@ -39,12 +39,17 @@ def warm_engine(names):
     return engine
 
 
-def nanoseconds_an_event(name, batches):
-    """Each runs alone, since recommenders in one run share what they learn and the stems of texts."""
+def megabytes_of_state(engine):
+    arrays = (array for publisher in engine.publishers for array in engine.state(publisher).values())
+    return sum(array.nbytes for array in arrays) / 1e6
+
+
+def cost(name, batches):
+    """Nanoseconds an event, and megabytes. Each runs alone, since recommenders share what they learn."""
     engine = warm_engine((name,))
     for batch in batches:
         engine.process(batch)
-    return engine.seconds[name] / sum(map(len, batches)) * 1e9
+    return engine.seconds[name] / sum(map(len, batches)) * 1e9, megabytes_of_state(engine)
 
 
 def made_batch(kind, item, **columns):
@@ -114,11 +119,8 @@ def extremes(seed):
         started = time.process_time()
         engine.process(batch)
         seconds = time.process_time() - started
-        size = sum(
-            array.nbytes for publisher in engine.publishers for array in engine.state(publisher).values()
-        )
         what = f"five counting recommenders, {events:,} events, {case}"
-        yield Row(what, seconds, "CPU-s", note=f"{size / 1e6:,.0f} MB of state")
+        yield Row(what, seconds, "CPU-s", note=f"{megabytes_of_state(engine):,.0f} MB of state")
 
 
 def each_recommender(bench):
@@ -130,9 +132,9 @@ def each_recommender(bench):
     )
     logs = [list(positioned(generate_batches(shape))) for shape in shapes]
     for name in (*NAMES, "plug-in"):
-        usual, clicked, wide = (nanoseconds_an_event(name, log) for log in logs)
+        (usual, megabytes), (clicked, _), (wide, _) = (cost(name, log) for log in logs)
         note = f"{clicked:,.0f} at 35% clicks; {wide:,.0f} on {shapes[2].articles:,} articles"
-        yield Row(f"{name} at 1% clicks", usual, "CPU-ns/event", note=note)
+        yield Row(f"{name} at 1% clicks", usual, "CPU-ns/event", note=f"{megabytes:,.0f} MB of state; {note}")
 
 
 def rows(bench):

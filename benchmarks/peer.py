@@ -8,6 +8,7 @@ measures.
 import json
 import subprocess
 import time
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +23,12 @@ from newsreel.logs import open_log
 from newsreel.settings import Settings
 from tests.needs import ROOT, SHARED, need
 
-# A recommender, Alpenglow's likeness of it, and how many times as fast it should be.
+# A recommender, Alpenglow's likeness of it, how many times as fast it should be, and the runs of each.
+# The fastest run counts.
 PAIRS = (
-    ("mpseq", "TransitionProbabilityExperiment", 10),
-    ("poprec", "PopularityExperiment", 20),
-    ("trending", "PopularityTimeframeExperiment", 20),
+    ("mpseq", "TransitionProbabilityExperiment", 10, 3),
+    ("poprec", "PopularityExperiment", 20, 1),
+    ("trending", "PopularityTimeframeExperiment", 20, 1),
 )
 
 
@@ -69,6 +71,11 @@ def run_newsreel(batches: list[pa.RecordBatch], spec: str) -> dict[str, float]:
     return {"seconds": ended - started, "engine": ended - derived, **counts}
 
 
+def run_alpenglow(views_file: Path, experiment: str) -> dict[str, float]:
+    side = [alpenglow_python(), Path(__file__).with_name("alpenglow_side.py"), views_file, experiment]
+    return json.loads(subprocess.check_output(side).splitlines()[-1])
+
+
 def rows(bench):
     globo, views_file = SHARED / "data" / "globo", bench.scratch / "views.npz"
     need(globo.exists(), f"Globo is not in {globo}; set NEWSREEL_TEST_DATA")
@@ -76,11 +83,10 @@ def rows(bench):
         batches = list(log.batches(["user", "item"]))
     views = sum(map(len, batches))
     write_views(batches, views_file)
-    side = [alpenglow_python(), Path(__file__).with_name("alpenglow_side.py"), views_file]
-    for spec, experiment, target in PAIRS:
+    for spec, experiment, target, runs in PAIRS:
         run_newsreel(batches[:1], spec)
-        ours = run_newsreel(batches, spec)
-        theirs = json.loads(subprocess.check_output([*side, experiment]).splitlines()[-1])
+        ours = min((run_newsreel(batches, spec) for _ in range(runs)), key=itemgetter("seconds"))
+        theirs = min((run_alpenglow(views_file, experiment) for _ in range(runs)), key=itemgetter("seconds"))
         note = (
             f"{views / ours['seconds']:,.0f} against {views / theirs['seconds']:,.0f} views/CPU-s; "
             f"{theirs['seconds'] / ours['engine']:.0f} times with the clicks given; "

@@ -24,6 +24,7 @@ class Histories(NamedTuple):
     pool: Array
     used: Array
     touches: Array
+    # For a long history, a row whose count for `article + 1` is the number of its touch.
     lookup: Tallies
     lookup_rows: Array
 
@@ -69,7 +70,8 @@ def touch(histories: Histories, reader: int, article: int) -> Any:
         for at in range(start + length - 1, start - 1, -1):
             if pool[at] & ARTICLE == article:
                 return pool[at] >> 32
-    if length == 0 or (length >= 2 and not length & length - 1):
+    is_full = length == 0 or (length >= 2 and not length & length - 1)
+    if is_full:
         for step in range(length):
             pool[histories.used[0] + step] = pool[start + step]
         start = history["start"] = histories.used[0]
@@ -78,9 +80,10 @@ def touch(histories: Histories, reader: int, article: int) -> Any:
     pool[start + length] = histories.touches[0] << 32 | article
     history["length"] += 1
     if length >= _SHORT:
+        not_entered = length
         if length == _SHORT:
             histories.lookup_rows[0] += 1
-            history["lookup_row"] = histories.lookup_rows[0]
-        for entry in pool[start + (length if length > _SHORT else 0) : start + length + 1]:
+            history["lookup_row"], not_entered = histories.lookup_rows[0], 0
+        for entry in pool[start + not_entered : start + length + 1]:
             add(histories.lookup, history["lookup_row"], (entry & ARTICLE) + 1, entry >> 32)
     return histories.touches[0]

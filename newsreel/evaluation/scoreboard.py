@@ -78,32 +78,23 @@ class Scoreboard:
         for publishers in self._days().values():
             for days in publishers.values():
                 full = {day.day for day in full_days(days)}
-                rows += [
-                    {
-                        name: getattr(day, name)
-                        for name in ("recommender", "publisher", "day", "clicks", "hits")
-                    }
-                    | {name: measure.formula(day) for name, measure in MEASURES.items()}
-                    | {"full_day": day.day in full}
-                    for day in days
-                ]
+                rows += [_daily_row(day, day.day in full) for day in days]
         return pa.Table.from_pylist(rows, _DAILY)
 
     def summary(self, intervals: bool = True) -> pa.Table:
         """A row per recommender and publisher, and after each recommender's the overall one."""
         rows = []
-        rivals: dict[str | None, list[tuple[Row, Averaged]]] = defaultdict(list)
+        rivals: dict[str, list[tuple[Row, Averaged]]] = defaultdict(list)
         for label, publishers in self._days().items():
             full = {publisher: full_days(days) for publisher, days in publishers.items()}
-            scopes: dict[str | None, tuple[Sequence[DayTotals], Averaged]] = {
-                publisher: (days, [full[publisher] or days]) for publisher, days in publishers.items()
-            }
+            scopes = {publisher: (days, [full[publisher] or days]) for publisher, days in publishers.items()}
             everything = [day for days in publishers.values() for day in days]
-            scopes[None] = everything, [days for days in full.values() if days] or list(publishers.values())
+            scopes[OVERALL] = (
+                everything,
+                [days for days in full.values() if days] or list(publishers.values()),
+            )
             for publisher, (summed, averaged) in scopes.items():
-                rows.append(
-                    _summary_row(label, OVERALL if publisher is None else publisher, summed, averaged)
-                )
+                rows.append(_summary_row(label, publisher, summed, averaged))
                 rivals[publisher].append((rows[-1], averaged))
         for entries in rivals.values() if intervals else ():
             _add_intervals(entries)
@@ -129,6 +120,14 @@ class Scoreboard:
         for day in self.totals():
             days.setdefault(day.recommender, {}).setdefault(day.publisher, []).append(day)
         return days
+
+
+def _daily_row(day: DayTotals, is_full: bool) -> Row:
+    return {
+        **{name: getattr(day, name) for name in ("recommender", "publisher", "day", "clicks", "hits")},
+        **{name: measure.formula(day) for name, measure in MEASURES.items()},
+        "full_day": is_full,
+    }
 
 
 def _summary_row(label: str, publisher: str, summed: Sequence[DayTotals], averaged: Averaged) -> Row:

@@ -99,5 +99,7 @@ def _rank_all(ask: Ask, pairs: Tallies, sums: Sums, sources: int) -> int:
 @helper
 def rank_session(ask: Ask, pairs: Tallies, sums: Sums, decay: float) -> int:
     sources, slots = _list_sources(ask, pairs, sums, decay)
-    count = _rank_leaders(ask, pairs, sums, sources, slots // 4) if slots > 16 * ask.k * sources else -1
+    # Short rows are quicker to sum whole, and a look-up costs about as much as four slots of that.
+    is_long = slots > 16 * ask.k * sources
+    count = _rank_leaders(ask, pairs, sums, sources, slots // 4) if is_long else -1
     return count if count >= 0 else _rank_all(ask, pairs, sums, sources)
