@@ -12,9 +12,10 @@ from typing import Any, Final, TypeVar
 
 from faust.types import Message, StreamT
 
-from newsreel_agents.checkpoints import Checkpoint, Slots, Snapshot, Table, take_snapshot
+from newsreel_agents.checkpoints import Checkpoint, Slots, Table
 from newsreel_agents.faust_app import Offsets, RunApp
 from newsreel_agents.inbox import Bookmark
+from newsreel_agents.snapshots import LostSnapshotError, Snapshot, fork_snapshot, take_snapshot
 from newsreel_agents.stage import Context, Stage
 from newsreel_broker.frames import Unpacker
 
@@ -206,13 +207,20 @@ class Agent:
         if self._context.run.embedded or not holding.stage.restorable or bookmark == holding.saved:
             return
         started = time.monotonic()
-        await self._on_thread(self._flush, holding)
-        snapshot = await self._on_thread(take_snapshot, holding.stage, bookmark)
+        await self._run(partial(self._flush, holding), here=self._context.run.live)
+        if holding.stage.forks_snapshots and not self._stopping:
+            snapshot = fork_snapshot(holding.stage, bookmark)
+        else:
+            snapshot = await self._on_thread(take_snapshot, holding.stage, bookmark)
         holding.saving = asyncio.create_task(self._save(holding, snapshot, started))
 
     async def _save(self, holding: Holding, snapshot: Snapshot, started: float) -> None:
         try:
             await asyncio.to_thread(holding.slots.save, snapshot)
+        except LostSnapshotError as error:
+            logger.warning("Skipped a checkpoint, since %s.", error)
+            holding.save_at, holding.saving = time.monotonic() + self._checkpoint_seconds, None
+            return
         except Exception as error:  # noqa: BLE001 - raised by `work`
             self.fail(error)
             return

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from typing import Final
 
 import msgspec
-import numpy as np
 
 from newsreel.errors import NewsreelError
 from newsreel_agents.inbox import Bookmark
+from newsreel_agents.snapshots import Snapshot, restore_snapshot
 from newsreel_agents.stage import Context, Stage
-from newsreel_broker.frames import compress, cut_bytes, decompress
+from newsreel_broker.frames import cut_bytes
 from newsreel_broker.messages import Reached
 from newsreel_broker.runs import STATE
 
@@ -27,8 +27,6 @@ logger = logging.getLogger(__name__)
 
 # The table is keyed by agent, partition, slot and chunk.
 Table = Mapping[bytes, bytes]
-# For each model, publisher and name: an array's type, shape and bytes.
-_State = dict[str, dict[str, dict[str, tuple[str, tuple[int, ...], memoryview]]]]
 
 
 class _Versioned(msgspec.Struct, frozen=True):
@@ -45,43 +43,14 @@ class Manifest(_Versioned, frozen=True):
 
 
 @dataclass(frozen=True)
-class Snapshot:
-    bookmark: Bookmark
-    reached: Reached
-    state: bytes
-
-
-@dataclass(frozen=True)
 class Checkpoint:
     manifest: Manifest
     chunks: list[bytes]
 
     def restore(self, stage: Stage) -> None:
-        state = msgspec.msgpack.decode(decompress(b"".join(self.chunks)), type=_State)
-        for name, model in stage.models().items():
-            for publisher, arrays in state[name].items():
-                # frombuffer refuses arrays of objects, so nothing here can run code.
-                restored = {
-                    key: np.frombuffer(data, dtype).reshape(shape).copy()
-                    for key, (dtype, shape, data) in arrays.items()
-                }
-                model.restore(publisher, restored)
+        restore_snapshot(stage, b"".join(self.chunks))
         stage.reached = self.manifest.reached
         stage.has_news = True
-
-
-def take_snapshot(stage: Stage, bookmark: Bookmark) -> Snapshot:
-    state = {
-        name: {
-            publisher: {
-                key: (array.dtype.str, array.shape, np.ravel(array).view(np.uint8).data)
-                for key, array in model.state(publisher).items()
-            }
-            for publisher in model.publishers
-        }
-        for name, model in stage.models().items()
-    }
-    return Snapshot(bookmark, stage.reached, msgspec.msgpack.encode(state))
 
 
 def _hash(chunk: bytes | memoryview) -> bytes:
@@ -118,7 +87,7 @@ class Slots:
 
     def save(self, snapshot: Snapshot) -> None:
         """Blocks until the stage's outputs, then the chunks, then the manifest are with the broker."""
-        slot, chunks = self._next_slot, cut_bytes(compress(snapshot.state))
+        slot, chunks = self._next_slot, cut_bytes(snapshot.read())
         for index, chunk in enumerate(chunks):
             self._put(self._key(slot, index), bytes(chunk))
         for index in range(len(chunks), self._chunks_held[slot]):

@@ -1,7 +1,7 @@
 """Faust, set up for a run. Every use of its private names is here."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
@@ -67,8 +67,24 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
+    _thread: driver.AIOKafkaConsumerThread
+
     def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
         return _ConsumerThread(self, loop=self.loop, thread_loop=self.loop, beacon=self.beacon)
+
+    def pause_partitions(self, tps: Iterable[TP]) -> None:
+        """Faust only stops taking their records. One left untaken holds up all of aiokafka's for 100 ms."""
+        super().pause_partitions(tps := list(tps))
+        self._thread._ensure_consumer().pause(*self._assigned_changelogs(tps))
+
+    def resume_partitions(self, tps: Iterable[TP]) -> None:
+        super().resume_partitions(tps := list(tps))
+        self._thread._ensure_consumer().resume(*self._assigned_changelogs(tps))
+
+    def _assigned_changelogs(self, tps: Iterable[TP]) -> list[TopicPartition]:
+        return [
+            TopicPartition(*tp) for tp in self.assignment().intersection(tps) if self._is_changelog_tp(tp)
+        ]
 
     async def perform_seek(self) -> None:
         """Faust would go to the committed offsets. Only the agents' state knows what it has seen."""

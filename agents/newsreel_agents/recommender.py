@@ -43,6 +43,8 @@ class RecommenderStage(Stage):
         self.engine = engine
         self.restorable = engine.restorable
         self.may_wait = engine.has_plugins
+        # A plug-in may rely on threads or devices, which a fork leaves behind.
+        self.forks_snapshots = context.run.live and not engine.has_plugins
         self._answers: list[pa.RecordBatch] = []
         self._traffic: list[pa.RecordBatch] = []
 

@@ -49,6 +49,7 @@ class Stage(ABC):
     restorable = True
     # Whether even a little work can take any time, as a plug-in's can.
     may_wait = False
+    forks_snapshots = False
 
     def __init__(self, context: Context, partition: int) -> None:
         self.context = context

@@ -90,7 +90,8 @@ def cut_bytes(data: bytes | memoryview) -> list[memoryview]:
 
 def encode_values(values: Sequence[object]) -> Iterator[bytes]:
     """As payloads that each fit a frame and can be read alone."""
-    payload = compress(msgspec.msgpack.encode(values))
+    encoded = msgspec.msgpack.encode(values)
+    payload = len(encoded).to_bytes(8) + pa.compress(encoded, "zstd", asbytes=True)
     if len(payload) > MAX_PAYLOAD and (half := len(values) // 2):
         yield from encode_values(values[:half])
         yield from encode_values(values[half:])
@@ -99,14 +100,5 @@ def encode_values(values: Sequence[object]) -> Iterator[bytes]:
 
 
 def decode_values(payload: memoryview, kind: type[Value]) -> list[Value]:
-    return msgspec.msgpack.decode(decompress(payload), type=list[kind])  # type: ignore[valid-type]
-
-
-def compress(data: bytes | bytearray) -> bytes:
-    return len(data).to_bytes(8, "little") + bytes(pa.compress(data, "zstd", asbytes=True))
-
-
-def decompress(data: bytes | memoryview) -> bytes:
-    return bytes(
-        pa.decompress(memoryview(data)[8:], int.from_bytes(data[:8], "little"), "zstd", asbytes=True)
-    )
+    encoded = pa.decompress(payload[8:], int.from_bytes(payload[:8]), "zstd", asbytes=True)
+    return msgspec.msgpack.decode(encoded, type=list[kind])  # type: ignore[valid-type]

@@ -16,8 +16,18 @@ Result = TypeVar("Result")
 _LOWEST_PRIORITY = 19
 
 
+def lower_priority(process: int) -> None:
+    """Give a child only the time that others leave."""
+    with suppress(OSError):  # it has ended already, or a sandbox does not allow this
+        if sys.platform == "linux":
+            # Unlike a merely nice process, this one leaves its core counted as free.
+            os.sched_setscheduler(process, os.SCHED_IDLE, os.sched_param(0))
+        else:
+            os.setpriority(os.PRIO_PROCESS, process, _LOWEST_PRIORITY)
+
+
 class Aside(Generic[Result]):
-    """One call, in a process of its own that gets only the time that others leave."""
+    """One call, in a process of its own at the lowest priority."""
 
     def __init__(self, function: Callable[..., Result], *arguments: object) -> None:
         self._outcome = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `close`
@@ -28,11 +38,7 @@ class Aside(Generic[Result]):
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__], stdin=call, stdout=self._outcome, process_group=0
             )
-        if sys.platform == "linux":
-            # Unlike a merely nice process, this one leaves its core counted as free.
-            os.sched_setscheduler(self._process.pid, os.SCHED_IDLE, os.sched_param(0))
-        else:
-            os.setpriority(os.PRIO_PROCESS, self._process.pid, _LOWEST_PRIORITY)
+        lower_priority(self._process.pid)
 
     @property
     def is_done(self) -> bool:

@@ -1,10 +1,12 @@
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from newsreel.errors import NewsreelError
 from newsreel_broker import frames
-from newsreel_broker.frames import Unpacker, compress, decompress, pack
+from newsreel_broker.frames import MAX_PAYLOAD, Unpacker, decode_values, encode_values, pack
 from newsreel_broker.messages import Events
 
 HEADER = Events((3, 41), 0, (1, 0, 2))
@@ -53,6 +55,9 @@ def test_a_damaged_byte_never_passes_for_a_frame(index, flip):
         assert "wire version" in str(error)
 
 
-@given(st.binary(min_size=1))
-def test_compression_loses_nothing(data):
-    assert decompress(compress(data)) == data
+@given(st.lists(st.integers(0, MAX_PAYLOAD // 2), max_size=6))
+def test_values_are_cut_to_fit_frames_and_lose_nothing(sizes):
+    values = [random.Random(place).randbytes(size) for place, size in enumerate(sizes)]
+    payloads = list(encode_values(values))
+    assert all(len(payload) <= MAX_PAYLOAD for payload in payloads)
+    assert [value for one in payloads for value in decode_values(memoryview(one), bytes)] == values
