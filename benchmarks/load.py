@@ -12,6 +12,7 @@ from newsreel.live import orp
 WARM_UP_SECONDS = 2
 PROBE_EVERY_SECONDS = 0.2
 CONNECTIONS = 300
+SCRAPE_EVERY_SECONDS = 2
 
 
 def post(path, body):
@@ -52,12 +53,14 @@ class Load:
             self._idle.append(await self._connect(self._idle))
         started = time.perf_counter()
         probe = asyncio.create_task(self._probe(f"probe-{time.time_ns()}"))
+        scraping = asyncio.create_task(self._scrape())
         for number, (is_timed, message) in enumerate(messages):
             due = started + number / rate
             while time.perf_counter() < due:
                 await asyncio.sleep(0.001)
             await self._send(message, due, is_timed and number > WARM_UP_SECONDS * rate)
         probe.cancel()
+        scraping.cancel()
         while self._open:
             await asyncio.sleep(0.01)
         for connection in self._idle:
@@ -76,6 +79,12 @@ class Load:
 
         self._open += 1
         (self._idle.pop() if self._idle else await self._connect(self._idle)).send(message, on_reply)
+
+    async def _scrape(self):
+        """As the project's Prometheus does."""
+        while True:
+            await asyncio.sleep(SCRAPE_EVERY_SECONDS)
+            await self._send(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n", None, is_timed=False)
 
     async def _probe(self, publisher):
         """From a click on a new article until a list holds it. Only popularity counts one click at once."""

@@ -5,6 +5,7 @@ import os
 import re
 import statistics
 import time
+import zlib
 from contextlib import contextmanager
 from itertools import islice
 from typing import NamedTuple
@@ -36,6 +37,7 @@ HIGHER_RATES = range(3_000, 9_000, 1_000)
 LONG_SECONDS, SHORT_SECONDS = 65, 8
 WARM_EVENTS, LIVE_EVENTS, ARTICLES = 500_000, 600_000, 2_400
 SIMULATED_EVENTS = 10_000
+MANY_PUBLISHERS = 90
 
 
 class Outcome(NamedTuple):
@@ -93,6 +95,12 @@ def by_orp(event):
 def by_json(event):
     is_view = event["kind"] == "view"
     return is_view, post("/recommend" if is_view else "/events", orjson.dumps(event))
+
+
+def on_many_sites(event):
+    """Nearly as many as a service takes."""
+    site = zlib.crc32(event.get("item", "").encode()) % MANY_PUBLISHERS
+    return by_orp(event | {"publisher": str(1 + site)})
 
 
 def as_event(event):
@@ -182,6 +190,9 @@ def rows(bench):
     started = time.monotonic()
     with driven("embedded", *arms):
         yield Row("`serve`, embedded: restart on that record", time.monotonic() - started, "s")
+    with driven("many", *arms) as driver:
+        outcome = driver.send(RATE, SHORT_SECONDS, on_many_sites)
+        yield outcome.row(f"`serve`, embedded, {MANY_PUBLISHERS} publishers, {RATE:,}/s")
     with driven("default") as driver:
         yield driver.send(RATE, SHORT_SECONDS).row(f"`serve`, `blend` alone, {RATE:,}/s", at_most=20)
     with (

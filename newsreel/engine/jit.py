@@ -79,6 +79,12 @@ def kernel_for(function: F, variant: str) -> F:
     return kernel(cast(F, copy))
 
 
+def unchecked(called: F) -> F:
+    """A kernel that has been called, without Numba's check of its arguments, which must keep their types."""
+    compiled = list(cast(Any, called).overloads.values())
+    return cast(F, compiled[0].entry_point) if len(compiled) == 1 else called
+
+
 def helper(function: F) -> F:
     """Compile a function that only compiled code calls, into its callers."""
     return cast(F, numba.njit(function, **_HELPER_OPTIONS))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from newsreel.engine.arrays import Array, Arrays, grown
-from newsreel.engine.jit import helper, kernel_for
+from newsreel.engine.jit import helper, kernel_for, unchecked
 from newsreel.engine.machine import wide
 from newsreel.engine.model import Model, learn, prepare, rank
 from newsreel.engine.ranking import Ask, holds
@@ -106,6 +106,9 @@ class Walker:
         self.arms = arms
         self._model = model
         self._walk = _walk_for(_variant(model.state))
+        # Checking a state's types takes longer than a live window's events, so each is checked once.
+        self._checked_state: Any = None
+        self._walk_unchecked = self._walk
         self._rules = Rules(
             np.array(arms, np.int64),
             settings.answer_all,
@@ -126,7 +129,8 @@ class Walker:
             self._desk = self._desk._replace(barred=grown(self._desk.barred, stretch.articles.size))
         cursor = np.zeros(3, np.int64)
         while True:
-            self._walk(
+            is_checked = model.state is self._checked_state
+            (self._walk_unchecked if is_checked else self._walk)(
                 model.state,
                 rows,
                 stretch.history_pool,
@@ -136,6 +140,8 @@ class Walker:
                 sheet.replies,
                 cursor,
             )
+            if not is_checked:
+                self._checked_state, self._walk_unchecked = model.state, unchecked(self._walk)
             if cursor[0] == len(rows):
                 return
             model.make_room()

@@ -16,6 +16,7 @@ from newsreel.events import POSITION, SCHEMA, SERVED
 from newsreel.live.arms import CONTROL, FALLBACK, tallied_labels
 from newsreel.live.credit import read_list_ids
 from newsreel.live.event import ERROR
+from newsreel.logs.arrays import to_mask
 from newsreel.settings import Settings
 
 Counts = NDArray[np.int64]
@@ -30,6 +31,15 @@ HOURS_KEPT: Final = 31 * 24
 _COLUMNS: Final = ("kind", "publisher", "arm", "list_id", "fallback")
 _SCHEMA: Final = pa.schema([*map(SCHEMA.field, _COLUMNS), (POSITION, pa.int64())])
 _FOLD_EVERY: Final = 64
+# What one row adds. It is a click without a list, an error with its code, or has a list.
+_FACTS: Final = np.dtype(
+    [
+        ("counts", np.int64, len(MEASURES)),
+        *((name, np.int32) for name in ("arm", "group", "hour", "code")),
+        *((name, np.bool_) for name in ("is_uncredited", "is_error", "has_list")),
+    ],
+    align=True,
+)
 
 
 class LiveTotals(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -62,6 +72,22 @@ class _Site:
         self.whole: Counts = np.zeros((arms, READER_GROUPS, len(MEASURES)), np.int64)
         self.hours: dict[int, Counts] = {}
         self.changed = {WHOLE_TEST}
+
+    def count(self, facts: NDArray[np.void]) -> None:
+        self.uncredited_clicks += int(facts["is_uncredited"].sum())
+        self.errors.update(facts["code"][facts["is_error"]].tolist())
+        facts = facts[facts["has_list"]]
+        np.add.at(self.whole, (facts["arm"], facts["group"]), facts["counts"])
+        hours = set(facts["hour"].tolist())
+        has_new_hour = not hours <= self.hours.keys()
+        for hour in sorted(hours):
+            own = facts[facts["hour"] == hour]
+            sums = self.hours.setdefault(hour, np.zeros_like(self.whole[:, 0]))
+            np.add.at(sums, own["arm"], own["counts"])
+        self.changed |= {WHOLE_TEST, *hours}
+        if has_new_hour:
+            drop_old_hours(self.hours)
+            self.changed &= {WHOLE_TEST, *self.hours}
 
 
 class Tally:
@@ -129,45 +155,36 @@ class Tally:
             return
         rows = pa.concat_batches(self._waiting)
         self._waiting = []
-        publishers = rows["publisher"].dictionary_encode()
-        positions, codes = rows[POSITION].to_numpy(), publishers.indices.to_numpy()
+        publishers, positions = rows["publisher"].dictionary_encode(), rows[POSITION].to_numpy()
+        codes, facts = publishers.indices.to_numpy(), self._read(rows)
         for code, publisher in enumerate(publishers.dictionary.to_pylist()):
             site = self._sites.get(publisher) or self._sites.setdefault(publisher, _Site(len(self._labels)))
             picks = np.flatnonzero(codes == code)
-            highest = np.maximum.accumulate(np.r_[site.position, positions[picks]])
+            highest = np.maximum.accumulate(np.append(site.position, positions[picks]))
             site.position = int(highest[-1])
-            self._count(site, rows.take(picks[positions[picks] > highest[:-1]]))
+            site.count(facts[picks[positions[picks] > highest[:-1]]])
 
-    def _count(self, site: _Site, rows: pa.RecordBatch) -> None:
-        site.changed.add(WHOLE_TEST)
-        site.uncredited_clicks += rows["list_id"].null_count
-        rows = rows.filter(rows["list_id"].is_valid())
-        is_error = pc.equal(rows["arm"], ERROR)
-        site.errors.update(map(int, rows["list_id"].filter(is_error).to_pylist()))
-        rows = rows.filter(pc.invert(is_error))
-        if not rows.num_rows:
-            return
+    def _read(self, rows: pa.RecordBatch) -> NDArray[np.void]:
+        """For all publishers at once, since each step in Arrow costs more than a publisher's sums."""
+        facts = np.zeros(rows.num_rows, _FACTS)
+        is_named = to_mask(rows["list_id"].is_valid())
+        is_error = to_mask(pc.equal(rows["arm"], ERROR))
+        facts["is_uncredited"], facts["is_error"] = ~is_named, is_error
+        facts["code"][is_error] = list(map(int, rows["list_id"].filter(is_error).to_pylist()))
+        facts["has_list"] = has_list = is_named & ~is_error
 
-        lists = read_list_ids(rows["list_id"])
-        arms, compared = lists["arm"], lists["compared"]
-        is_list = rows["kind"].to_numpy() == SERVED
-        filled = rows["fallback"].fill_null(False).to_numpy(zero_copy_only=False)
-        has_no_model = np.isin(arms, [self._labels.index(CONTROL), self._labels.index(FALLBACK)])
-        counts = np.empty((rows.num_rows, len(MEASURES)), np.int64)
-        counts[:, LISTS], counts[:, CLICKS] = is_list & compared, ~is_list & compared
-        counts[:, ANSWERED] = is_list & compared & (~filled | has_no_model)
-        counts[:, ALL_SERVED] = is_list
-        np.add.at(site.whole, (arms, lists["group"]), counts)
-
+        lists = read_list_ids(rows["list_id"].filter(has_list))
         clock = read_clock(lists["second"].astype(np.int64) * 1000, self._timezone)
-        hours, hour_of_row = np.unique(clock.day * 24 + clock.hour, return_inverse=True)
-        by_hour = np.zeros((len(hours), len(self._labels), len(MEASURES)), np.int64)
-        np.add.at(by_hour, (hour_of_row, arms), counts)
-        for hour, added in zip(hours.tolist(), by_hour, strict=True):
-            site.hours[hour] = site.hours.get(hour, 0) + added
-            site.changed.add(hour)
-        drop_old_hours(site.hours)
-        site.changed &= {WHOLE_TEST, *site.hours}
+        facts["arm"][has_list], facts["group"][has_list] = lists["arm"], lists["group"]
+        facts["hour"][has_list] = clock.day * 24 + clock.hour
+
+        is_list, compared = rows["kind"].to_numpy()[has_list] == SERVED, lists["compared"]
+        has_no_model = np.isin(lists["arm"], [self._labels.index(CONTROL), self._labels.index(FALLBACK)])
+        is_answered = ~to_mask(rows["fallback"])[has_list] | has_no_model
+        counts = facts["counts"]
+        counts[has_list, LISTS], counts[has_list, CLICKS] = is_list & compared, ~is_list & compared
+        counts[has_list, ANSWERED], counts[has_list, ALL_SERVED] = is_list & compared & is_answered, is_list
+        return facts
 
 
 def drop_old_hours(hours: dict[int, Any]) -> None:

@@ -20,7 +20,9 @@ from newsreel_metrics.pipeline import PipelineMetrics
 from newsreel_producer.feed import Feed
 from newsreel_producer.windows import WindowWriter
 
-_METRICS_SECONDS: Final = 1.0
+_CHECK_SECONDS: Final = 1.0
+# Replies are slower while the figures are worked out, which takes longer with each publisher.
+_SHARE_FOR_METRICS: Final = 0.002
 _RESULTS_SECONDS: Final = 30.0
 _SILENCE_SECONDS: Final = 5.0
 
@@ -57,7 +59,7 @@ class Scorekeeper:
     ) -> None:
         """Runs on a thread of its own."""
         shown = written = -1
-        show_at, write_at = 0.0, time.monotonic() + _RESULTS_SECONDS
+        check_at, show_at, write_at = 0.0, 0.0, time.monotonic() + _RESULTS_SECONDS
         while not stopping.is_set():
             self.feed.poll(0.1)
             if self.feed.lost and self.feed.lost[0][0] == writer.epoch and not writer.failure:
@@ -65,12 +67,14 @@ class Scorekeeper:
                     "the broker has lost events; start again, and they are sent from the record"
                 )
             now = time.monotonic()
-            if now > show_at:
+            if now > check_at:
                 check_workers()
                 self.feed.report_lag(writer)
-                if shown != self._changes:
-                    self.show()
-                shown, show_at = self._changes, now + _METRICS_SECONDS
+                check_at = now + _CHECK_SECONDS
+            if now > show_at and shown != self._changes:
+                started = time.thread_time()
+                self.show()
+                shown, show_at = self._changes, now + (time.thread_time() - started) / _SHARE_FOR_METRICS
             if self._writing and self._writing.is_done:
                 self._end_writing(self._writing)
             if now > write_at and written != self._changes and not self._writing:
