@@ -27,7 +27,8 @@ def encode_batch(batch: pa.RecordBatch) -> memoryview:
 
 
 def decode_batch(payload: bytes | memoryview) -> pa.RecordBatch:
-    batch = pa.ipc.open_stream(pa.py_buffer(payload), options=_READING).read_next_batch()
+    # Behind a frame's header, the columns would not be aligned.
+    batch = pa.ipc.open_stream(pa.py_buffer(bytes(payload)), options=_READING).read_next_batch()
     batch.validate()
     return batch
 

@@ -19,10 +19,9 @@ class Texts(NamedTuple):
     data: Array
 
     def at(self, rows: Array) -> list[str]:
-        offsets, data = self.offsets.data, self.data.data
-        return [
-            str(data[offsets[entry] : offsets[entry + 1]], "utf-8") for entry in self.entries[rows].tolist()
-        ]
+        entries, data = self.entries[rows], self.data.data
+        bounds = zip(self.offsets[entries].tolist(), self.offsets[1:][entries].tolist(), strict=True)
+        return [str(data[start:stop], "utf-8") for start, stop in bounds]
 
 
 def frozen(array: Array) -> Array:

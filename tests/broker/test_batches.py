@@ -44,3 +44,8 @@ def test_a_large_batch_is_sliced_to_fit_frames():
     assert len(payloads) > 3
     assert max(map(len, payloads)) <= MAX_PAYLOAD
     assert join_batches([decode_batch(payload) for payload in payloads]).equals(batch)
+
+
+def test_columns_are_aligned_wherever_the_payload_lies():
+    payload = memoryview(b"\0" + bytes(encode_batch(pa.record_batch({"number": [1, 2]}))))[1:]
+    assert decode_batch(payload)["number"].to_numpy().flags.aligned

@@ -24,6 +24,12 @@ def test_ids_are_text_and_equal_hashes_do_not_merge_them():
         assert names.to_arrow().to_pylist() == ["", *ids[:8]]
 
 
+def test_a_column_that_is_not_aligned_in_memory_reads_the_same():
+    _, offsets, data = pa.array(["a", "bü"]).buffers()
+    shifted = pa.StringArray.from_buffers(2, pa.py_buffer(b"\0" + offsets.to_pybytes())[1:], data)
+    assert read_texts(shifted, 2).at(np.array([1, 0])) == ["bü", "a"]
+
+
 def test_events_and_answers_delivered_twice_count_once():
     events = random_log(1, 300, 20, 5)
     batch, engine, evaluator = to_batch(events), Engine(EIGHT), Evaluator(EIGHT)
