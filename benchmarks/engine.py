@@ -26,6 +26,9 @@ class Idle:
     def recommend(self, request):
         return []
 
+    def get_state(self):
+        return b""
+
 
 def positioned(batches):
     position = 0

@@ -21,7 +21,10 @@ def rows(bench):
     what = f"replay, {events:,} events, with metrics scraped each second, against without"
     yield Row(what, scraped.seconds / embedded.seconds, "times", at_most=1.05, megabytes=scraped.megabytes)
     yield Row("replay, error of the pace", 100 * abs(pace_reached(bench) - 1), "%")
-    yield measure(NEWSREEL, "demo", "--seconds", 1, *bench.out).row("demo --seconds 1")
+    demo = NEWSREEL, "demo", "--seconds", 1, *bench.out
+    # The first compiles the recommenders that only the demo has run so far.
+    measure(*demo)
+    yield measure(*demo).row("demo --seconds 1")
     with running_kafka() as kafka:
         yield from replays(bench, events, evaluated, "Apache Kafka", "--broker", kafka.address)
         yield from halves(bench, "--broker", kafka.address, "--run", "halves")
