@@ -55,9 +55,12 @@ def member(records: list[Any], key: str) -> list[Any]:
 
 def to_array(values: list[Any]) -> pa.Array:
     """Text, integers or flags, where the values agree; otherwise each one's JSON as text."""
-    for kind in (pa.string(), pa.int64(), pa.bool_()):
-        with suppress(pa.ArrowException, OverflowError):
-            return pa.array(values, kind)
+    with suppress(pa.ArrowException):
+        return pa.array(values, pa.string())
+    # Arrow would cut the fraction off a float among integers.
+    if set(map(type, values)) - {type(None)} in ({int}, {bool}):
+        with suppress(OverflowError):
+            return pa.array(values)
     return pa.array(map(as_text, values), pa.string())
 
 

@@ -98,6 +98,11 @@ def test_the_dump_of_2013(save):
     ]
 
 
+def test_a_fraction_of_a_second_is_kept_among_whole_times(save):
+    bodies = [{"context": CONTEXT, "timestamp": time} for time in (TEN // 1000, TEN / 1000)]
+    assert [row["time"] for row in read(save("\n".join(map(json.dumps, bodies))))] == [TEN - 250, TEN]
+
+
 def test_idomaar(save):
     view = f"impression\t1\t{TEN}\t{json.dumps({'context': CONTEXT, 'recs': RECS})}\t{{}}\t\r\n"
     update = f"item-updated\t12\t2016-02-01T12:00:00+0200\t{json.dumps(UPDATE)}\t{{}}\t\r\n"
