@@ -7,14 +7,15 @@ from newsreel.audience.shape import TIMEZONE, Shape
 from newsreel.audience.stream import generate_batches
 from newsreel.errors import InputError
 from newsreel.logs import write_parquet
+from newsreel.logs.ahead import read_ahead
 
 
 def write_log(shape: Shape, path: Path) -> None:
     """Write Parquet, or plista's layout of February 2016 for a name that ends in .log or .log.gz."""
-    name = path.name.lower()
+    name, batches = path.name.lower(), read_ahead(generate_batches(shape))
     if name.endswith(".parquet"):
-        write_parquet(generate_batches(shape), path, TIMEZONE)
+        write_parquet(batches, path, TIMEZONE)
     elif name.endswith((".log", ".log.gz")):
-        write_dump(generate_batches(shape), path)
+        write_dump(batches, path)
     else:
         raise InputError(f"{path}: the name must end in .parquet, or in .log or .log.gz for a plista dump")
