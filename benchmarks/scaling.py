@@ -41,7 +41,10 @@ def repeated_days(bench):
     few, many = usage[FEW_DAYS], usage[MANY_DAYS]
     what = f"evaluate, {MANY_DAYS} equal days against {FEW_DAYS}"
     yield Row(f"{what}: time", many.seconds / few.seconds, "times", at_most=11)
-    yield Row(f"{what}: peak memory", many.megabytes / few.megabytes, "times", at_most=1)
+    note = (
+        f"{many.megabytes - few.megabytes:+.0f} MB; a day adds its results and its part of the file's index"
+    )
+    yield Row(f"{what}: peak memory", many.megabytes / few.megabytes, "times", at_most=1, note=note)
 
 
 def month(bench):

@@ -11,6 +11,7 @@ import msgspec
 
 from newsreel.errors import InputError
 from newsreel.evaluation.in_process import run_in_process
+from newsreel.evaluation.measures import MEASURES
 from newsreel.evaluation.plan import Plan, RunOptions, plan_run
 from newsreel.evaluation.scoreboard import Scoreboard
 from newsreel.logs import Log, parse_time
@@ -139,6 +140,9 @@ class Search:
 
     def run(self, trials: int, measure: str, seed: int, on_trial: Callable[[Trial], None]) -> None:
         """Give each open spec that many trials. A spec that is drawn again is not run again."""
+        goals = [name for name, one in MEASURES.items() if one.is_goal]
+        if measure not in goals:
+            raise InputError(f"--measure cannot be {measure!r}; choose from {', '.join(goals)}")
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)

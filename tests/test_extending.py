@@ -27,6 +27,8 @@ def test_a_new_recommender_is_scored_by_a_new_measure(tmp_path):
 
     environment = os.environ | {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
     run_newsreel("evaluate", "log.csv", "-r", "last-click", "--out", "out", cwd=tmp_path, env=environment)
+    search = ("-r", "poprec:keep=1|2", "--until", "2016-02-02", "--measure", "leaders", "--trials", 1)
+    assert "with leaders 0.2000" in run_newsreel("tune", "log.csv", *search, cwd=tmp_path, env=environment)
 
     def figures(name):
         rows = csv.DictReader((tmp_path / "out" / name).read_text().splitlines())

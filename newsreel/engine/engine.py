@@ -116,9 +116,6 @@ class Engine:
             )
         self._add_site(publisher).restore(arrays)
 
-    def forget(self, publisher: str) -> None:
-        self._sites.pop(publisher, None)
-
     def _add_site(self, publisher: str) -> Site:
         site = self._sites[publisher] = Site(self._lineup.runners(publisher), self._lineup.fields)
         return site

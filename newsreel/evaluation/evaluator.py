@@ -132,9 +132,6 @@ class Evaluator:
     def restore(self, publisher: str, arrays: Mapping[str, Array]) -> None:
         self._add_publisher(publisher).restore(arrays)
 
-    def forget(self, publisher: str) -> None:
-        self._publishers.pop(publisher, None)
-
     def _add_publisher(self, name: str) -> _Publisher:
         publisher = self._publishers[name] = _Publisher(name, self._settings.recommenders)
         return publisher

@@ -79,6 +79,7 @@ def test_a_seed_decides_the_trials_which_keep_to_ranges_and_choices(tmp_path):
         (["-r", "poprec:keep=1..9"], "2024-03-05", "the log runs from 2024-03-01 00:00 to 2024-03-04"),
         (["-r", "poprec:keep=1..9", "--score-from", "2024-03-03"], "2024-03-03", "must be before --until"),
         (["-r", "poprec:keep=1..9", "--sessions-only"], "2024-03-03", "no click to score before"),
+        (["-r", "poprec:keep=1..9", "--measure", "age_hours"], "2024-03-03", "choose from ctr, recall"),
         (["-r", "models.py:Fitted:article=1..3"], "2024-03-03", "give --score-from"),
     ],
 )

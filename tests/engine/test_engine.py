@@ -83,3 +83,14 @@ def test_a_checkpoint_of_another_format_is_refused():
     engine.process(to_batch(random_log(5, 20, 5, 2)))
     with pytest.raises(NewsreelError, match="format 99"):
         Engine(EIGHT).restore("p", engine.state("p") | {"version": np.array([99])})
+
+
+def test_the_state_stops_growing_when_days_repeat():
+    day, sizes, engine = random_log(3, 500, 60, 30, gaps=(0, 1)), [], Engine(EIGHT)
+    batch = to_batch(
+        [event | {"time": event["time"] + 86_400_000 * later} for later in range(30) for event in day]
+    )
+    for start in range(0, len(batch), len(day)):
+        engine.process(batch.slice(start, len(day)))
+        sizes.append(sum(array.nbytes for array in engine.state("p").values()))
+    assert max(sizes[15:]) <= max(sizes[:15])

@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--measure",
-    type=click.Choice(["ctr", "recall", "gain", "mrr", "ndcg"]),
+    metavar="NAME",
     default="ctr",
     show_default=True,
-    help="What the search maximises.",
+    help="What the search maximises, such as recall, gain or ndcg.",
 )
 @click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, help="Of the search."

@@ -16,4 +16,4 @@ def _mean_age(day: DayTotals) -> float | None:
     return day.sums["age_hours"] / day.sums["places_filled"] if day.sums["places_filled"] else None
 
 
-MEASURE = Measure("age_hours", _mean_age, _add, sums=("age_hours", "places_filled"))
+MEASURE = Measure("age_hours", _mean_age, _add, sums=("age_hours", "places_filled"), is_goal=False)

@@ -47,3 +47,5 @@ class Measure:
     # `marks[article][name]` is a truth value. No two measures may use the same name.
     sums: tuple[str, ...] = ()
     marks: tuple[str, ...] = ()
+    # Whether `tune` may maximise it: more is better, and every day has a figure.
+    is_goal: bool = True

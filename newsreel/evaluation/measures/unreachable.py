@@ -11,5 +11,9 @@ def _add(answer: Answer, sums: Sums, marks: Array) -> None:
 
 
 MEASURE = Measure(
-    "unreachable", lambda day: day.sums["unreachable"] / day.clicks, _add, sums=("unreachable",)
+    "unreachable",
+    lambda day: day.sums["unreachable"] / day.clicks,
+    _add,
+    sums=("unreachable",),
+    is_goal=False,
 )
