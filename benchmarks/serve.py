@@ -20,6 +20,7 @@ from benchmarks.bench import NEWSREEL, measure
 from benchmarks.load import WARM_UP_SECONDS, Load, post
 from benchmarks.rows import Row
 from newsreel.audience import Shape, generate_batches
+from newsreel.limits import DEADLINE_MS
 from newsreel.live import orp
 from newsreel.live.event import to_objects
 from newsreel.logs import write_parquet
@@ -48,7 +49,7 @@ class Outcome(NamedTuple):
 
     @property
     def late(self):
-        return int((self.latencies_ms > orp.DEADLINE_MS).sum())
+        return int((self.latencies_ms > DEADLINE_MS).sum())
 
     @property
     def holds_deadline(self):
@@ -136,7 +137,7 @@ class Driver:
 def target_rows(driver, name, seconds):
     outcome = driver.send(RATE, seconds)
     yield outcome.row(f"{name}, {RATE:,} ORP messages/s", at_most=20, megabytes=driver.megabytes())
-    late = f"{outcome.late} replies past {orp.DEADLINE_MS} ms"
+    late = f"{outcome.late} replies past {DEADLINE_MS} ms"
     yield Row(f"{name}: fallbacks", outcome.fallback_percent, "%", at_most=0.1, note=late)
     median = f"median {np.median(outcome.click_delays_ms):.0f}"
     yield Row(f"{name}: slowest click to list", outcome.click_delays_ms.max(), "ms", at_most=50, note=median)

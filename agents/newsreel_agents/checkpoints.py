@@ -93,11 +93,11 @@ class Slots:
         for index in range(len(chunks), self._chunks_held[slot]):
             self._put(self._key(slot, index), None)
         self._chunks_held[slot] = len(chunks)
-        self._wait()
+        self._context.sender.flush()
         hashes, token = list(map(_hash, chunks)), self._context.run.token
         manifest = Manifest(FORMAT_VERSION, token, snapshot.bookmark, snapshot.reached, hashes, time.time())
         self._put(self._key(slot, "manifest"), msgspec.msgpack.encode(manifest))
-        self._wait()
+        self._context.sender.flush()
         self._next_slot, self.saved_at = 1 - slot, manifest.time
 
     def _manifest(self, slot: int) -> Manifest | None:
@@ -124,7 +124,3 @@ class Slots:
         # Straight to the changelog, since Faust's own producer gives up when the broker restarts.
         changelog = self._context.run.topic(STATE, self._context.group)
         self._context.sender.send_raw(changelog, self._partition, key, value)
-
-    def _wait(self) -> None:
-        self._context.sender.wait()
-        self._context.sender.check()

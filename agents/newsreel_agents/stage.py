@@ -3,17 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
-import numpy as np
-import numpy.typing as npt
-
+from newsreel.engine.arrays import Arrays
 from newsreel_agents.inbox import Inbox
 from newsreel_broker.messages import Header, Reached
 from newsreel_broker.runs import Run
 from newsreel_broker.sender import Sender
-
-Arrays = dict[str, npt.NDArray[Any]]
 
 
 class Model(Protocol):
@@ -24,7 +20,7 @@ class Model(Protocol):
 
     def state(self, publisher: str, /) -> Arrays: ...
 
-    def restore(self, publisher: str, arrays: dict[str, npt.NDArray[np.generic]], /) -> None: ...
+    def restore(self, publisher: str, arrays: Arrays, /) -> None: ...
 
 
 @dataclass(frozen=True)

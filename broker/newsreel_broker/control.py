@@ -55,8 +55,10 @@ def announce(cluster: Cluster, run: Run, message: Run | Finished) -> None:
         sender.deliver(run.topic(CONTROL), 0, message, REQUEST_SECONDS)
 
 
-def create_run(cluster: Cluster, wanted: Run) -> Run:
-    """Create the run and its topics, or return the run of this name that exists, in the shape that it has."""
+def create_run(
+    cluster: Cluster, wanted: Run, *, partitions: int | None = None, groups: int | None = None
+) -> Run:
+    """Create the run and its topics, or return the run of this name, in its shape unless one is demanded."""
     cluster.create_topics({wanted.topic(CONTROL): {"cleanup.policy": "delete", "retention.ms": "-1"}}, 1)
     with closing(Control(cluster, wanted.name)) as control:
         if control.run is None:
@@ -66,6 +68,9 @@ def create_run(cluster: Cluster, wanted: Run) -> Run:
             control.refresh(1)
         run = control.run
     _check_same(run, wanted)
+    for option, demanded, has in (("partitions", partitions, run.partitions), ("groups", groups, run.groups)):
+        if demanded not in (None, has):
+            raise InputError(f"the run {run.name} has --{option} {has}, which cannot change")
     cluster.create_topics(run.topic_configs(), run.partitions)
     return run
 

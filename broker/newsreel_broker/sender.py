@@ -22,15 +22,15 @@ OnDelivery = Callable[[int | None], None]
 class Sender:
     """Safe to use from several threads. After one failed delivery it sends nothing more."""
 
-    def __init__(self, cluster: Cluster, token: int, delivery_seconds: float | None = None) -> None:
-        """Without `delivery_seconds`, a frame is retried for as long as the broker is away."""
+    def __init__(self, cluster: Cluster, token: int) -> None:
         self._token = token
         self.failure: BrokerError | None = None
         config = {
             "enable.idempotence": True,
             "linger.ms": 0,
             "retry.backoff.ms": 10,
-            "message.timeout.ms": round((delivery_seconds or 0) * 1000),
+            # A frame is retried for as long as the broker is away.
+            "message.timeout.ms": 0,
             "queue.buffering.max.kbytes": _QUEUE_KIB,
         }
         with broker_errors("set up a Kafka producer"):
@@ -98,14 +98,14 @@ class Sender:
             raise self.failure or BrokerError(f"the broker took no message on {topic} in {seconds} s")
         return result
 
-    def wait(self, seconds: float | None = None) -> bool:
-        """Wait until the broker has all that was sent before this call, and say whether it has."""
+    def flush(self) -> None:
+        """Return once the broker has all that was sent before this call."""
         with self._delivery:
             mine = next(self._numbers)
-            done = self._delivery.wait_for(
-                lambda: self.failure is not None or next(iter(self._undelivered), mine) >= mine, seconds
+            self._delivery.wait_for(
+                lambda: self.failure is not None or next(iter(self._undelivered), mine) >= mine
             )
-        return done and self.failure is None
+        self.check()
 
     def prepare(self, topics: Iterable[str]) -> None:
         """Look these topics up now. Otherwise the first frame on each can wait a second for that."""

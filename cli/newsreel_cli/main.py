@@ -1,4 +1,4 @@
-"""Finds the commands, and turns the project's errors into a message and an exit status."""
+"""Finds the commands, and runs one."""
 
 import importlib
 import pkgutil
@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from newsreel.errors import InputError, NewsreelError
+from newsreel.errors import NewsreelError
 from newsreel_cli import commands
+from newsreel_cli.failure import as_failure
 from newsreel_cli.options.config import with_config
 
 
@@ -29,9 +30,7 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly on this one
         except (NewsreelError, OSError) as error:
-            failure = click.ClickException(str(error))
-            failure.exit_code = 2 if isinstance(error, InputError) else 1
-            raise failure from error
+            raise as_failure(error) from error
 
     @staticmethod
     def _modules() -> dict[str, str]:

@@ -8,9 +8,10 @@ from typing import Final, NamedTuple
 
 from prometheus_client.core import HistogramMetricFamily, Metric
 
+from newsreel.limits import DEADLINE_MS
 from newsreel_metrics import series
 
-DEADLINE_SECONDS: Final = 0.1
+DEADLINE_SECONDS: Final = DEADLINE_MS / 1000
 LATENCY_BUCKETS: Final = (
     0.001,
     0.002,

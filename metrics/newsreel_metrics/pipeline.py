@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -37,12 +37,6 @@ class WorkerReport(msgspec.Struct, frozen=True, array_like=True):
     seconds: dict[str, float]
     # Epoch seconds of the partition's latest checkpoint.
     checkpoint_time: float | None = None
-
-    @classmethod
-    def now(
-        cls, worker: str, seconds: Mapping[str, float], checkpoint_time: float | None = None
-    ) -> "WorkerReport":
-        return cls(worker, resident_memory(), dict(seconds), checkpoint_time)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from newsreel.evaluation.totals import OVERALL, READER_GROUPS
 from newsreel.live.arms import CONTROL, FALLBACK, tallied_labels
-from newsreel.live.intervals import Spread, gaps_to_best, measure_spread, rate_interval
+from newsreel.live.intervals import Counts, Spread, gaps_to_best, measure_spread, rate_interval
 from newsreel.live.tally import (
     ALL_SERVED,
     ANSWERED,
@@ -18,7 +18,6 @@ from newsreel.live.tally import (
     LISTS,
     MEASURES,
     WHOLE_TEST,
-    Counts,
     LiveTotals,
     drop_old_hours,
 )

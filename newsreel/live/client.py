@@ -11,6 +11,7 @@ import aiohttp
 import msgspec
 
 from newsreel.errors import InputError, NewsreelError
+from newsreel.limits import DEADLINE_MS
 from newsreel.live import orp
 
 Protocol = Literal["json", "orp"]
@@ -59,8 +60,8 @@ class Client:
         request = orp.request_form(view, limit) if by_orp else msgspec.json.encode(view | {"limit": limit})
         started = time.perf_counter()
         body = await self._post("recommend", request)
-        if (time.perf_counter() - started) * 1000 > orp.DEADLINE_MS:
-            self.counts[f"replies later than {orp.DEADLINE_MS} ms"] += 1
+        if (time.perf_counter() - started) * 1000 > DEADLINE_MS:
+            self.counts[f"replies later than {DEADLINE_MS} ms"] += 1
         if body is None:
             return None
         answer = _read_orp_answer(body) if by_orp else _read_json_answer(body)

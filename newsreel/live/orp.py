@@ -11,7 +11,6 @@ from newsreel.events import split_keywords
 from newsreel.logs.orp import Recs
 
 FORM: Final = "application/x-www-form-urlencoded"
-DEADLINE_MS: Final = 100
 
 
 class _Reply(msgspec.Struct):

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from newsreel.errors import InputError, NewsreelError
-from newsreel.limits import MAX_BODY_BYTES
+from newsreel.limits import DEADLINE_MS, MAX_BODY_BYTES
 from newsreel.live import orp
 from newsreel.plugins.interface import Event, Request
 
@@ -30,7 +30,7 @@ class OrpServer:
     NEWSREEL_ORP_TOKEN, since a spec is printed in the results.
     """
 
-    def __init__(self, url: str, deadline_ms: float = orp.DEADLINE_MS) -> None:
+    def __init__(self, url: str, deadline_ms: float = DEADLINE_MS) -> None:
         if not deadline_ms > 0:
             raise InputError(f"deadline_ms must be above 0, not {deadline_ms}")
         parts = urlsplit(orp.check_url(url))

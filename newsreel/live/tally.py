@@ -16,10 +16,9 @@ from newsreel.events import POSITION, SCHEMA, SERVED
 from newsreel.live.arms import CONTROL, FALLBACK, tallied_labels
 from newsreel.live.credit import read_list_ids
 from newsreel.live.event import ERROR
+from newsreel.live.intervals import Counts
 from newsreel.logs.arrays import to_mask
 from newsreel.settings import Settings
-
-Counts = NDArray[np.int64]
 
 # The last axis of all counts. Only `served` includes the traffic that is outside the comparison.
 MEASURES: Final = ("lists", "answered", "clicks", "served")
@@ -145,10 +144,6 @@ class Tally:
         by_hour = arrays["by_hour"].reshape(-1, len(self._labels), len(MEASURES)).copy()
         site.hours = dict(zip(arrays["hours"].tolist(), by_hour, strict=True))
         site.changed.update(site.hours)
-
-    def forget(self, publisher: str) -> None:
-        self._fold()
-        self._sites.pop(publisher, None)
 
     def _fold(self) -> None:
         if not self._waiting:

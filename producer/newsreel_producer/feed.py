@@ -51,8 +51,8 @@ class Feed:
         self._scored = [[Reached()] * run.groups for _ in range(run.partitions)]
         self._listed = [dict.fromkeys(run.lists_topics, Reached()) for _ in range(run.partitions)]
         self._last_lists_part: dict[tuple[str, int], tuple[WindowId, int]] = {}
-        # The latest window that an agent gave up on, with its partition.
-        self.lost: tuple[WindowId, int] | None = None
+        # By epoch: the number of a window that an agent gave up on, and its partition.
+        self.lost: dict[int, tuple[int, int]] = {}
 
     @property
     def foreign(self) -> int:
@@ -84,8 +84,8 @@ class Feed:
                     self._receive_heartbeat(alive)
                 case Tick():
                     self.roster.receive_tick()
-                case Gap(window):
-                    self.lost = max(self.lost or (window, 0), (window, frame.partition))
+                case Gap((epoch, number)):
+                    self.lost[epoch] = number, frame.partition
                 case Failure(worker, cause):
                     raise NewsreelError(f"the worker {worker} failed: {cause}")
                 case _:

@@ -8,15 +8,12 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
+from newsreel.logs.arrays import millis
+
 # A quiet stretch of the log is cut to this much waiting.
 MAX_WAIT: Final = 2.0
 # A window is cut at most this often.
 _TICK: Final = 0.05
-
-
-def times_of(events: pa.RecordBatch) -> npt.NDArray[np.int64]:
-    times: npt.NDArray[np.int64] = events["time"].view(pa.int64()).to_numpy()
-    return times
 
 
 class Schedule:
@@ -48,7 +45,7 @@ class Pacer:
         self._clock = clock
         whole = Schedule(speed)
         for events in whole_log:
-            whole.extend(times_of(events))
+            whole.extend(millis(events))
         self._length = whole.end
         self._schedule = Schedule(speed)
         # Where in the schedule playing began, and the clock's reading for the schedule's zero.
@@ -76,11 +73,11 @@ class Pacer:
 
     def skip(self, events: pa.RecordBatch) -> None:
         """Pass over events that an earlier producer has played."""
-        self._began = self.played = float(self._schedule.extend(times_of(events))[-1])
+        self._began = self.played = float(self._schedule.extend(millis(events))[-1])
 
     def play(self, events: pa.RecordBatch, wait: Callable[[float], None]) -> Iterator[pa.RecordBatch]:
         """Yield the events in slices, each when it is due. `wait` takes at most the seconds given."""
-        due = self._schedule.extend(times_of(events))
+        due = self._schedule.extend(millis(events))
         if self._origin is None:
             self._origin = self._clock() - self._began
         first = 0

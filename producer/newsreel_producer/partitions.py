@@ -1,16 +1,19 @@
-"""Which partition each publisher of a log belongs to."""
+"""Which partition each publisher belongs to."""
 
 import heapq
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from newsreel_broker.batches import select_rows
 
 # For a producer that cannot know how many workers will come.
 _DEFAULT_PARTITIONS = 8
+
+# Gives a publisher its partition.
+Placement = Callable[[str], int]
 
 
 def choose_shape(
@@ -24,27 +27,27 @@ def choose_shape(
     return partitions or min(publishers, -(-workers // groups)), groups
 
 
-class Partitioner:
-    """Evens out the events. The same log always gives the same split, as a resumed run needs."""
+def evened_out(events_by_publisher: Mapping[str, int], partitions: int) -> Placement:
+    """For a log. The same log always gives the same placement, as a resumed run needs."""
+    loads, placed = [(0, partition) for partition in range(partitions)], {}
+    for name in sorted(events_by_publisher, key=lambda name: (-events_by_publisher[name], name)):
+        load, placed[name] = loads[0]
+        heapq.heapreplace(loads, (load + events_by_publisher[name], placed[name]))
+    # A batch's dictionary may hold a publisher that was filtered out.
+    return lambda name: placed.get(name, 0)
 
-    def __init__(self, events_by_publisher: Mapping[str, int], partitions: int) -> None:
-        loads = [(0, partition) for partition in range(partitions)]
-        names = sorted(events_by_publisher, key=lambda name: (-events_by_publisher[name], name))
-        chosen = []
-        for name in names:
-            load, partition = loads[0]
-            heapq.heapreplace(loads, (load + events_by_publisher[name], partition))
-            chosen.append(partition)
-        self._names = pa.array(names, pa.string())
-        self._chosen = np.array(chosen, np.int16)
-        self.in_use: list[int] = sorted(set(chosen))
 
-    def split(self, events: pa.RecordBatch) -> Iterator[tuple[int, pa.RecordBatch]]:
-        if len(self.in_use) == 1:
-            yield self.in_use[0], events
-            return
-        publishers = events["publisher"].dictionary_encode()
-        entries = pc.index_in(publishers.dictionary, self._names).fill_null(0).to_numpy()
-        partitions = self._chosen[entries][publishers.indices.to_numpy()]
-        for partition in np.flatnonzero(np.bincount(partitions)).tolist():
-            yield partition, select_rows(events, partitions == partition)
+def hashed(partitions: int) -> Placement:
+    """For live traffic, whose publishers are not known beforehand."""
+    return lambda name: zlib.crc32(name.encode()) % partitions
+
+
+def split(events: pa.RecordBatch, partitions: int, place: Placement) -> Iterator[tuple[int, pa.RecordBatch]]:
+    if partitions == 1:
+        yield 0, events
+        return
+    publishers = events["publisher"].dictionary_encode()
+    places = np.array([place(name or "") for name in publishers.dictionary.to_pylist()], np.int16)
+    of_row = places[publishers.indices.to_numpy()]
+    for partition in np.flatnonzero(np.bincount(of_row)).tolist():
+        yield partition, select_rows(events, of_row == partition)

@@ -50,7 +50,7 @@ class Publisher:
             self._longest_id = max(self._longest_id, _longest_id(events))
         for encoded, cost in self._windows(events):
             self._await_credit(partition, cost)
-            window = self._writer.send_encoded(partition, encoded)
+            window = self._writer.send(partition, encoded)
             self._unscored[partition].append((window, cost))
         return window
 
@@ -64,7 +64,7 @@ class Publisher:
             self._wait()
             if time.monotonic() > probe_at:
                 # An agent can tell that a frame was lost only by a later one on the same topic.
-                self._writer.send_encoded(partition, empty_window(self._run))
+                self._writer.send(partition, empty_window(self._run))
                 probe_at = math.inf
 
     def _outstanding(self, partition: int) -> int:

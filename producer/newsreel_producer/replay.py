@@ -14,10 +14,11 @@ from newsreel.errors import NewsreelError
 from newsreel.evaluation.plan import Plan
 from newsreel.evaluation.progress import OnProgress, Progress
 from newsreel.events import POSITION
+from newsreel.logs.arrays import millis
 from newsreel_broker.messages import WindowId
 from newsreel_producer.feed import Feed
-from newsreel_producer.pacing import Pacer, times_of
-from newsreel_producer.partitions import Partitioner
+from newsreel_producer.pacing import Pacer
+from newsreel_producer.partitions import evened_out, split
 from newsreel_producer.publisher import Publisher
 from newsreel_producer.windows import WindowWriter
 
@@ -59,7 +60,7 @@ class Replay:
         self._plan, self._writer, self._feed = plan, writer, feed
         self._on_sent, self._on_progress, self._check = on_sent, on_progress, check
         self._publisher = Publisher(writer, feed, self._wait)
-        self._partitioner = Partitioner(plan.log.publishers, writer.run.partitions)
+        self._place = evened_out(plan.log.publishers, writer.run.partitions)
         self._pacer = Pacer(speed, plan.log.batches(columns=())) if speed else None
         self._unscored: deque[_Slice] = deque()
         self._scored: _Slice | None = None
@@ -74,22 +75,22 @@ class Replay:
             done, rows = self._plan.events_done, 0
             for events in self._due(batch, applied):
                 windows = {}
-                for partition, its_events in self._partitioner.split(events):
+                for partition, its_events in split(events, self._writer.run.partitions, self._place):
                     if (fresh := _after(its_events, applied[partition])).num_rows:
                         windows[partition] = self._publisher.publish(partition, fresh)
                 self._on_sent(events)
                 rows += events.num_rows
                 events_done = done_before + (done - done_before) * rows // batch.num_rows
                 due = self._pacer.played if self._pacer else 0
-                self._unscored.append(_Slice(windows, int(times_of(events)[-1]), events_done, due))
+                self._unscored.append(_Slice(windows, int(millis(events)[-1]), events_done, due))
                 self._wait(0)
             done_before = done
         self._publisher.drain()
         self._report_progress()
 
     def _await_workers(self) -> list[int]:
-        partitions, opening = range(self._writer.run.partitions), (self._writer.epoch, 0)
-        while any(self._feed.scored(partition).window < opening for partition in partitions):
+        partitions = range(self._writer.run.partitions)
+        while not self._feed.has_scored(self._writer.last_windows):
             self._wait()
         applied = [self._feed.scored(partition).position for partition in partitions]
         if max(applied) >= 0:
@@ -120,8 +121,8 @@ class Replay:
         self._writer.check()
         if failure := self._writer.failure or self._feed.roster.absence():
             raise failure
-        if self._feed.lost and self._feed.lost[0][0] == self._writer.epoch:
-            (_, number), partition = self._feed.lost
+        if lost := self._feed.lost.get(self._writer.epoch):
+            number, partition = lost
             raise NewsreelError(
                 f"window {number} of partition {partition} was lost or damaged on the broker; "
                 f"with --run, the same command sends it again"

@@ -116,10 +116,9 @@ class _Epoch:
 class WindowWriter:
     """Claims the run when made. One thread may send while another checks and reopens."""
 
-    def __init__(self, cluster: Cluster, run: Run, delivery_seconds: float | None = None) -> None:
+    def __init__(self, cluster: Cluster, run: Run) -> None:
         self.run = run
         self._cluster = cluster
-        self._delivery_seconds = delivery_seconds
         self._name = uuid.uuid4().hex
         self._control = Control(cluster, run.name)
         self._epoch = self._open_epoch()
@@ -150,12 +149,6 @@ class WindowWriter:
         return self._epoch.failure
 
     def send(
-        self, partition: int, events: pa.RecordBatch, on_delivered: OnDelivered | None = None
-    ) -> WindowId:
-        """Publish a window of at least one event. The events have positions, and are in that order."""
-        return self.send_encoded(partition, encode_window(events, self.run), on_delivered)
-
-    def send_encoded(
         self, partition: int, encoded: EncodedWindow, on_delivered: OnDelivered | None = None
     ) -> WindowId:
         return self._epoch.send(partition, encoded, on_delivered)
@@ -180,7 +173,7 @@ class WindowWriter:
         self._control.close()
 
     def _open_epoch(self) -> _Epoch:
-        sender = Sender(self._cluster, self.run.token, self._delivery_seconds)
+        sender = Sender(self._cluster, self.run.token)
         try:
             sender.prepare([self.run.topic(CONTROL), *self.run.event_topics])
             number = sender.deliver(self.run.topic(CONTROL), 0, Claim(self._name), REQUEST_SECONDS)

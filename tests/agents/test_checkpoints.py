@@ -31,10 +31,7 @@ class Changelog(list):
     def send_raw(self, topic, partition, key, value):
         self.append((key, value))
 
-    def wait(self):
-        return True
-
-    def check(self):
+    def flush(self):
         pass
 
 

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from newsreel.events import SCHEMA
-from newsreel_producer.pacing import Pacer, times_of
+from newsreel.logs.arrays import millis
+from newsreel_producer.pacing import Pacer
 
 
 class Clock:
@@ -27,7 +28,7 @@ def play(batches, speed, seconds_a_slice=0.0):
     pacer = Pacer(speed, batches, clock.read)
     for events in batches:
         for due in pacer.play(events, clock.wait):
-            sent += [(int(time), clock.now - 100) for time in times_of(due)]
+            sent += [(int(time), clock.now - 100) for time in millis(due)]
             clock.now += seconds_a_slice
             pacer.note_scored(pacer.played)
     return pacer, sent

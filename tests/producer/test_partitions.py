@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from newsreel_producer.partitions import Partitioner, choose_shape
+from newsreel_producer.partitions import choose_shape, evened_out, split
 
 SIZES = {"small": 3, "large": 70, "second": 17, "third": 10}
 
@@ -16,8 +16,8 @@ SIZES = {"small": 3, "large": 70, "second": 17, "third": 10}
 )
 def test_publishers_are_spread_by_size_and_keep_their_order(partitions, expected):
     events = pa.record_batch({"publisher": ["third", "large", "small", "second", "large"]})
-    split = Partitioner(SIZES, partitions).split(events)
-    assert {partition: part["publisher"].to_pylist() for partition, part in split} == expected
+    parts = split(events, partitions, evened_out(SIZES, partitions))
+    assert {partition: part["publisher"].to_pylist() for partition, part in parts} == expected
 
 
 @pytest.mark.parametrize(

@@ -2,15 +2,12 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import click
 
 from newsreel.errors import InputError, NewsreelError
 from newsreel.limits import MAX_LIST_LENGTH
-
-if TYPE_CHECKING:
-    from newsreel.live.simulation import Outcome
 
 
 @click.command("simulate")
@@ -60,6 +57,7 @@ def command(
     from newsreel.live.client import Client
     from newsreel.live.simulation import Simulation
     from newsreel.logs import LogOptions, open_log
+    from newsreel_cli.display.live import print_outcomes
 
     if logs and protocol == "json":
         raise InputError("--log is sent as ORP messages; leave out --protocol")
@@ -74,26 +72,6 @@ def command(
     for what, count in client.counts.items():
         click.echo(f"{count:>10,} {what}")
     if simulation.outcomes:
-        _show(simulation.outcomes)
+        print_outcomes(simulation.outcomes)
     elif client.counts and not logs:
         raise NewsreelError("the service gave no usable list")
-
-
-def _show(outcomes: "dict[str, Outcome]") -> None:
-    from newsreel.report.parts import Column
-    from newsreel_cli.display.tables import plain_console, terminal_table
-
-    columns = (
-        Column("arm", "Arm"),
-        Column("lists", "Lists", ","),
-        Column("clicks", "Clicks", ","),
-        Column("ctr", "CTR", ".2%"),
-        Column("true_ctr", "True CTR", ".2%"),
-    )
-    rows = [
-        {"arm": arm, **vars(one), "ctr": one.clicks / one.lists, "true_ctr": one.expected_clicks / one.lists}
-        for arm, one in sorted(outcomes.items())
-    ]
-    console = plain_console()
-    console.print("", terminal_table(columns, rows), "", sep="\n")
-    console.print("The readers are made up. True CTR is the mean of their chances of a click.")

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from newsreel.errors import InputError, NewsreelError
+from newsreel_cli.failure import as_failure
 from newsreel_cli.options.broker import broker_options, checkpoint_option
 from newsreel_cli.options.metrics import metrics_options
 from newsreel_cli.processes.leave import leave
@@ -46,8 +47,9 @@ def _status(options: dict[str, Any]) -> int:
     try:
         _work(**options)
     except (NewsreelError, OSError) as error:
-        click.ClickException(str(error)).show()
-        return 2 if isinstance(error, InputError) else 1
+        failure = as_failure(error)
+        failure.show()
+        return failure.exit_code
     return 0
 
 

@@ -1,16 +1,15 @@
 """The options of the commands that use a Kafka broker."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Final
 
 import click
 
 from newsreel.limits import MAX_PARTITIONS, MAX_RECOMMENDERS, MAX_WORKERS
-
-Command = Callable[..., Any]
+from newsreel_cli.options.stacking import Option, with_options
 
 CHECKPOINT_SECONDS: Final = 30.0
 
@@ -33,7 +32,7 @@ class KafkaOptions:
     linger: int = 0
 
 
-def broker_options(*, required: bool) -> Callable[[Command], Command]:
+def broker_options(*, required: bool) -> Option:
     """Passes `broker`, `run_name` and `kafka_config`."""
     broker = click.option(
         "--broker",
@@ -54,7 +53,7 @@ def broker_options(*, required: bool) -> Callable[[Command], Command]:
         metavar="FILE",
         help="TLS and SASL settings, as KEY=VALUE lines under librdkafka's names.",
     )
-    return lambda command: broker(run_name(kafka_config(command)))
+    return partial(with_options, (broker, run_name, kafka_config))
 
 
 partitions_option = click.option(

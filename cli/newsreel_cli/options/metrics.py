@@ -1,14 +1,13 @@
 """The options of the commands that export Prometheus metrics."""
 
-from collections.abc import Callable
-from typing import Any
-
 import click
+
+from newsreel_cli.options.stacking import Command, with_options
 
 _YEAR = 365 * 86_400
 
 
-def metrics_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def metrics_options(command: Command) -> Command:
     """Passes `metrics_port`, `metrics_host` and `linger`, for `newsreel_metrics.exporter.export`."""
     options = [
         click.option(
@@ -32,6 +31,4 @@ def metrics_options(command: Callable[..., Any]) -> Callable[..., Any]:
             help="Keep the metrics up this long after the end, so that a short run is scraped.",
         ),
     ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return with_options(options, command)

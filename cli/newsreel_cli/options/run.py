@@ -1,7 +1,6 @@
 """The options of every command that scores a log."""
 
 import functools
-from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -9,8 +8,7 @@ from typing import Any
 import click
 
 from newsreel.limits import MAX_LIST_LENGTH
-
-Command = Callable[..., Any]
+from newsreel_cli.options.stacking import Command, with_options
 
 _OPTIONS = (
     click.option(
@@ -51,12 +49,6 @@ _OPTIONS = (
 )
 
 
-def _with(options: tuple[Callable[[Command], Command], ...], command: Command) -> Command:
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
 def run_options(function: Command) -> Command:
     """Passes `run_options`."""
 
@@ -69,7 +61,7 @@ def run_options(function: Command) -> Command:
         )
         return function(*args, run_options=options, **given)
 
-    return _with(_OPTIONS, with_run_options)
+    return with_options(_OPTIONS, with_run_options)
 
 
 def output_options(function: Command) -> Command:
@@ -81,6 +73,6 @@ def output_options(function: Command) -> Command:
         default=lambda: Path(f"newsreel-{datetime.now():%Y%m%d-%H%M%S}"),
         help="The folder for the results.  [default: newsreel-DATE-TIME]",
     )
-    return _with(
+    return with_options(
         (out, click.option("--force", is_flag=True, help="Replace results in that folder.")), function
     )

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from newsreel.errors import InputError
-from newsreel_cli.options.broker import Command, KafkaOptions
+from newsreel_cli.options.broker import KafkaOptions
+from newsreel_cli.options.stacking import Command
 
 if TYPE_CHECKING:
     from newsreel_cli.processes.session import KafkaSession

@@ -6,19 +6,17 @@ from pathlib import Path
 from typing import Final
 
 from newsreel.errors import InputError
-from newsreel.live.arms import FALLBACK, Assignment, parse_arms
-from newsreel.live.board import ALL, LiveBoard
+from newsreel.live.arms import Assignment, parse_arms
 from newsreel.live.record import Record
 from newsreel.live.setup import Setup
 from newsreel.logs import LogOptions, open_log
 from newsreel.logs.options import check_timezone
 from newsreel.recommenders.lineup import Lineup
-from newsreel.report.leaderboard import INTERVAL_NOTE, with_standings
-from newsreel.report.live import LIVE_COLUMNS
 from newsreel_broker.cluster import Cluster, open_cluster
 from newsreel_broker.control import create_run
 from newsreel_broker.runs import Run, check_name
-from newsreel_cli.display.tables import plain_console, terminal_table
+from newsreel_cli.display.live import print_test
+from newsreel_cli.display.tables import plain_console
 from newsreel_cli.processes.children import Workers
 from newsreel_metrics.exporter import export
 from newsreel_producer.gateway.address import reserve, url_of
@@ -113,7 +111,7 @@ def serve(options: ServeOptions) -> None:
         with export(*metrics, port=options.metrics_port, host=options.metrics_host, linger=options.linger):
             opened = f"Serving on {url_of(listener)}, recording in {options.out}. Ctrl-C stops."
             gateway.serve(listener, on_open=lambda: console.print(*gateway.notices, opened, sep="\n"))
-            _show(gateway.board)
+            print_test(gateway.board)
             console.print(f"Report: {options.out / 'report.html'}")
 
 
@@ -125,22 +123,4 @@ def _create_run(cluster: Cluster, setup: Setup, options: ServeOptions) -> Run:
         live=True,
         embedded=cluster.embedded,
     )
-    run = create_run(cluster, wanted)
-    if options.partitions not in (None, run.partitions):
-        raise InputError(
-            f"the run {run.name} was started with --partitions {run.partitions}, which cannot change"
-        )
-    return run
-
-
-def _show(board: LiveBoard) -> None:
-    rows = [row for row in board.table(by_hour=False).to_pylist() if row["publisher"] == ALL]
-    compared = [row for row in rows if row["lists"] and row["arm"] != FALLBACK]
-    console = plain_console()
-    if compared:
-        best_first = sorted(compared, key=lambda row: -row["live_ctr"])
-        console.print(
-            "", terminal_table(LIVE_COLUMNS, with_standings(best_first)), "", INTERVAL_NOTE, sep="\n"
-        )
-    fallbacks = sum(row["served"] for row in rows if row["arm"] == FALLBACK)
-    console.print(f"Lists served: {sum(row['served'] for row in rows):,}, of which fallbacks: {fallbacks:,}.")
+    return create_run(cluster, wanted, partitions=options.partitions)

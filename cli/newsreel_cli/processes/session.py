@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from newsreel.errors import InputError, NewsreelError
+from newsreel.errors import NewsreelError
 from newsreel.evaluation.plan import Plan, RunOptions, plan_run
 from newsreel.evaluation.progress import OnProgress, Progress
 from newsreel.evaluation.results import ResultsFolder
@@ -144,11 +144,8 @@ class KafkaSession:
             embedded=cluster.embedded,
         )
         try:
-            run = create_run(cluster, wanted)
-            for option, has in (("partitions", run.partitions), ("groups", run.groups)):
-                if getattr(options, option) not in (None, has):
-                    raise InputError(f"the run {run.name} has --{option} {has}, which cannot change")
-                self._facts[option] = has
+            run = create_run(cluster, wanted, partitions=options.partitions, groups=options.groups)
+            self._facts |= {"partitions": run.partitions, "groups": run.groups}
             if len(workers):
                 workers.start(cluster, run, options.checkpoint_seconds)
             yield run

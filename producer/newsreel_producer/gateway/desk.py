@@ -11,7 +11,8 @@ from newsreel.live.memory import Memory
 from newsreel.live.setup import Setup
 from newsreel.logs.clean import DEFAULT_PUBLISHER
 from newsreel_metrics.live import LiveMetrics
-from newsreel_producer.gateway.outbox import Delivery, Outbox
+from newsreel_producer.gateway.entries import Delivery
+from newsreel_producer.gateway.outbox import Outbox
 from newsreel_producer.gateway.replies import Replies
 
 # ORP allows 100 ms. The rest is for the way there and back.

@@ -2,14 +2,12 @@
 
 import asyncio
 import time
-import zlib
 from collections import deque
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Final, NamedTuple
+from typing import Final
 
 import numpy as np
-import pyarrow as pa
 
 from newsreel.engine.output import answer_bytes
 from newsreel.events import CLICK
@@ -18,12 +16,14 @@ from newsreel.live.record import Record
 from newsreel_broker.messages import WindowId
 from newsreel_metrics.pipeline import PipelineMetrics
 from newsreel_producer.feed import Feed
+from newsreel_producer.gateway.entries import Delivery, Entry, WaitingLists
+from newsreel_producer.partitions import hashed, split
 from newsreel_producer.windows import EncodedWindow, WindowWriter, encode_window
 
 # A window costs gateway and agents about as much as a dozen events, so under load they wait for each other.
 _WINDOW_SECONDS: Final = 0.004
 _WINDOW_BYTES: Final = 400_000
-# Served lists are recorded at once, but no reply waits for them, so most windows are spared their frame.
+# Served lists are recorded at once, and published within this time.
 _LISTS_WAIT_SECONDS: Final = 0.1
 # Few, since it is unknown whether the broker has these, and known that it has none of those still queued.
 _UNDELIVERED_CUTS: Final = 8
@@ -32,34 +32,6 @@ _STALLED_SECONDS: Final = 1.0
 # The embedded broker drops all but the last 5 MiB of a partition, and one more window may follow this much.
 _EMBEDDED_CREDIT: Final = 2 << 20
 _FRAME_BYTES: Final = 500
-
-Delivery = asyncio.Future[None]
-
-
-def partition_of(publisher: str, partitions: int) -> int:
-    return zlib.crc32(publisher.encode()) % partitions
-
-
-def split_by_partition(events: pa.RecordBatch, partitions: int) -> dict[int, pa.RecordBatch]:
-    if partitions == 1:
-        return {0: events}
-    publishers = events["publisher"].dictionary_encode()
-    places = np.array([partition_of(name, partitions) for name in publishers.dictionary.to_pylist()])
-    of_row = places[publishers.indices.to_numpy()]
-    return {partition: events.filter(of_row == partition) for partition in set(places.tolist())}
-
-
-class _Entry(NamedTuple):
-    events: list[LiveEvent]
-    size: int
-    queued_at: float
-    delivery: Delivery | None
-
-    @property
-    def follows_lists(self) -> bool:
-        """The tally takes lists, clicks and errors in order, and an entry without events is a flush."""
-        is_tallied = any(event.kind in ("click", "served") for event in self.events)
-        return not self.events or (self.delivery is not None and is_tallied)
 
 
 @dataclass(slots=True)
@@ -80,10 +52,9 @@ class Outbox:
         self._loop = asyncio.get_running_loop()
         self._time = last_time
         self._position = writer.first_live_position
-        self._queue: deque[_Entry] = deque()
+        self._queue: deque[Entry] = deque()
         self._queued_bytes = 0
-        self._lists: list[LiveEvent] = []
-        self._bytes_since_lists = 0
+        self._lists = WaitingLists(_WINDOW_BYTES)
         self._undelivered: deque[_Cut] = deque()
         self._unscored: deque[tuple[int, WindowId, int]] = deque()
         self._unscored_bytes = 0
@@ -110,7 +81,7 @@ class Outbox:
         for event in events:
             self._position += 1
             event.position = self._position
-        self._queue.append(_Entry(events, size, time.monotonic(), delivery))
+        self._queue.append(Entry(events, size, time.monotonic(), delivery))
         self._queued_bytes += size
         self._has_work.set()
 
@@ -166,7 +137,7 @@ class Outbox:
         is_open = not self._reopening and len(self._undelivered) < _UNDELIVERED_CUTS
         return is_open and self._unscored_bytes < _EMBEDDED_CREDIT
 
-    def _take_entries(self) -> list[_Entry]:
+    def _take_entries(self) -> list[Entry]:
         """Record the entries of one window, and return them."""
         entries, size = [], 0
         while self._queue and (not size or size + self._queue[0].size <= _WINDOW_BYTES):
@@ -179,20 +150,10 @@ class Outbox:
             self._record.append(events)
         return entries
 
-    def _due_events(self, entries: list[_Entry]) -> list[LiveEvent]:
-        """In order within each kind."""
-        events = [event for entry in entries for event in entry.events]
-        self._lists += [event for event in events if event.kind == "served"]
-        self._bytes_since_lists += sum(entry.size for entry in entries)
-        due = [event for event in events if event.kind != "served"]
-        if self._bytes_since_lists > _WINDOW_BYTES or any(entry.follows_lists for entry in entries):
-            due, self._lists, self._bytes_since_lists = due + self._lists, [], 0
-        return due
-
     def _cut(self) -> None:
         queued_at = self._queue[0].queued_at
         entries = self._take_entries()
-        events = self._due_events(entries)
+        events = self._lists.due(entries)
         cut = _Cut({}, [entry.delivery for entry in entries if entry.delivery], queued_at)
         self._undelivered.append(cut)
         if not events:
@@ -200,7 +161,7 @@ class Outbox:
             return
         run, batch = self._writer.run, to_batch(events)
         self._pipeline.count_events(batch)
-        for partition, part in split_by_partition(batch, run.partitions).items():
+        for partition, part in split(batch, run.partitions, hashed(run.partitions)):
             cut.windows[partition] = encode_window(part, run)
         self._send(cut)
         if run.embedded:
@@ -214,7 +175,7 @@ class Outbox:
         cut.missing = missing = set(cut.windows)
         for partition, window in cut.windows.items():
             on_delivered = partial(self._on_delivered, missing, partition)
-            self._writer.send_encoded(partition, window, on_delivered)
+            self._writer.send(partition, window, on_delivered)
 
     def _on_delivered(self, missing: set[int], partition: int, arrived: bool) -> None:
         """Called on the sender's thread. A failure shows in the writer, and leads to `reopen`."""

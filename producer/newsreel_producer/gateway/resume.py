@@ -15,7 +15,7 @@ from newsreel.live.memory import check_publishers
 from newsreel.live.record import Record
 from newsreel.logs import Log
 from newsreel_producer.feed import Feed
-from newsreel_producer.gateway.outbox import split_by_partition
+from newsreel_producer.partitions import hashed, split
 from newsreel_producer.publisher import Publisher
 from newsreel_producer.windows import WindowWriter
 
@@ -51,7 +51,7 @@ def resume(record: Record, writer: WindowWriter, feed: Feed, wait: Callable[[], 
 
     def publish(batches: Iterable[pa.RecordBatch]) -> None:
         for batch in batches:
-            for partition, events in split_by_partition(batch, run.partitions).items():
+            for partition, events in split(batch, run.partitions, hashed(run.partitions)):
                 if events.num_rows:
                     publisher.publish(partition, events)
         publisher.drain()

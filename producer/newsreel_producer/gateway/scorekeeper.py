@@ -62,7 +62,7 @@ class Scorekeeper:
         check_at, show_at, write_at = 0.0, 0.0, time.monotonic() + _RESULTS_SECONDS
         while not stopping.is_set():
             self.feed.poll(0.1)
-            if self.feed.lost and self.feed.lost[0][0] == writer.epoch and not writer.failure:
+            if writer.epoch in self.feed.lost and not writer.failure:
                 raise NewsreelError(
                     "the broker has lost events; start again, and they are sent from the record"
                 )
