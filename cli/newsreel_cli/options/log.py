@@ -1,15 +1,15 @@
 """The arguments and options of every command that reads a log."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
 from newsreel.errors import InputError
+from newsreel_cli.options.stacking import Command, Option, with_options
 
-Command = Callable[..., Any]
 Pairs = tuple[tuple[str, str], ...]
 
 
@@ -35,7 +35,7 @@ def _mapping(context: click.Context, option: click.Parameter, texts: Sequence[st
     return dict(pairs)
 
 
-def _repeatable(*names: str, metavar: str, help: str, **settings: Any) -> Callable[[Command], Command]:
+def _repeatable(*names: str, metavar: str, help: str, **settings: Any) -> Option:
     return click.option(*names, metavar=metavar, multiple=True, help=f"{help} Repeatable.", **settings)
 
 
@@ -121,7 +121,7 @@ def prepare_output(out: Path, *, may_replace: bool) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
 
 
-def _gathering(function: Command, options: Sequence[Callable[[Command], Command]]) -> Command:
+def _gathering(function: Command, options: Sequence[Option]) -> Command:
     def with_log_options(*args: Any, **given: Any) -> Any:
         from newsreel.logs import LogOptions
 
@@ -130,7 +130,6 @@ def _gathering(function: Command, options: Sequence[Callable[[Command], Command]
 
     command: Command = functools.wraps(function)(with_log_options)
     earlier = len(getattr(command, "__click_params__", ()))
-    for option in reversed(options):
-        command = option(command)
+    command = with_options(options, command)
     names = [each.name for each in vars(command)["__click_params__"][earlier:] if each.name != "logs"]
     return command
