@@ -17,11 +17,14 @@ from newsreel.errors import NewsreelError
 from newsreel_agents.inbox import Bookmark
 from newsreel_agents.snapshots import Snapshot, restore_snapshot
 from newsreel_agents.stage import Context, Stage
-from newsreel_broker.frames import cut_bytes
+from newsreel_broker.frames import MAX_PAYLOAD, cut_bytes
 from newsreel_broker.messages import Reached
 from newsreel_broker.runs import STATE
 
 FORMAT_VERSION: Final = 1
+# Replies share the connection, and wait behind whatever was sent before them.
+_LIVE_CHUNK_BYTES: Final = 128 << 10
+_LIVE_PAUSE_SECONDS: Final = 0.005
 
 logger = logging.getLogger(__name__)
 
@@ -87,9 +90,13 @@ class Slots:
 
     def save(self, snapshot: Snapshot) -> None:
         """Blocks until the stage's outputs, then the chunks, then the manifest are with the broker."""
-        slot, chunks = self._next_slot, cut_bytes(snapshot.read())
+        slot, is_live = self._next_slot, self._context.run.live
+        chunks = cut_bytes(snapshot.read(), _LIVE_CHUNK_BYTES if is_live else MAX_PAYLOAD)
         for index, chunk in enumerate(chunks):
             self._put(self._key(slot, index), bytes(chunk))
+            if is_live:
+                self._context.sender.flush()
+                time.sleep(_LIVE_PAUSE_SECONDS)
         for index in range(len(chunks), self._chunks_held[slot]):
             self._put(self._key(slot, index), None)
         self._chunks_held[slot] = len(chunks)

@@ -83,9 +83,9 @@ def place(topic: str, partition: int, offset: int) -> str:
     return f"topic {topic}, partition {partition}, offset {offset}"
 
 
-def cut_bytes(data: bytes | memoryview) -> list[memoryview]:
+def cut_bytes(data: bytes | memoryview, size: int = MAX_PAYLOAD) -> list[memoryview]:
     view = memoryview(data)
-    return [view[start : start + MAX_PAYLOAD] for start in range(0, len(view), MAX_PAYLOAD)]
+    return [view[start : start + size] for start in range(0, len(view), size)]
 
 
 def encode_values(values: Sequence[object]) -> Iterator[bytes]:
