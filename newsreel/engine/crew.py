@@ -3,6 +3,7 @@
 import functools
 import os
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from newsreel.engine.rows import Stretch
@@ -11,6 +12,7 @@ from newsreel.engine.site import Runner
 
 # Below this many events, handing work to another thread costs more than it saves.
 _WORTH_THREADS = 4096
+_WORTH_THE_CPU_CLOCK = 64
 
 
 @functools.cache
@@ -21,7 +23,7 @@ def _threads(process: int) -> ThreadPoolExecutor:
 
 class Crew:
     def __init__(self, recommenders: int) -> None:
-        # CPU seconds so far, by recommender.
+        # Seconds so far, by recommender: of the CPU, or for a few events on the clock.
         self.seconds = [0.0] * recommenders
         self._started: list[tuple[Future[float], Runner, Stretch, Sheet]] = []
 
@@ -33,13 +35,10 @@ class Crew:
                 future = _threads(os.getpid()).submit(_timed, runner, stretch, sheet)
                 self._started.append((future, runner, stretch, sheet))
             runners = [runner for runner in runners if not runner.parallel]
-        # Reading this clock is a system call, so each runner's end is the next one's start.
-        started = time.thread_time()
+        # Reading the CPU clock is a system call, and takes as long as a model does over a few events.
+        clock = time.thread_time if len(stretch.rows) >= _WORTH_THE_CPU_CLOCK else time.perf_counter
         for runner in runners:
-            runner.run(stretch, sheet)
-            ended = time.thread_time()
-            self._charge(runner, ended - started)
-            started = ended
+            self._charge(runner, _timed(runner, stretch, sheet, clock))
 
     def finish(self) -> None:
         started, self._started = self._started, []
@@ -61,7 +60,9 @@ class Crew:
             self.seconds[arm] += seconds / len(runner.arms)
 
 
-def _timed(runner: Runner, stretch: Stretch, sheet: Sheet) -> float:
-    started = time.thread_time()
+def _timed(
+    runner: Runner, stretch: Stretch, sheet: Sheet, clock: Callable[[], float] = time.thread_time
+) -> float:
+    started = clock()
     runner.run(stretch, sheet)
-    return time.thread_time() - started
+    return clock() - started
