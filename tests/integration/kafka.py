@@ -12,8 +12,6 @@ from tests.needs import ROOT, need
 
 VERSION = "4.2.0"
 JARS = ROOT / ".tools" / f"kafka-{VERSION}"
-# The heap that Kafka's own start script gives it, and the collector and compiler that suit two cores.
-JVM_OPTIONS = ("-Xms1g", "-Xmx1g", "-Xmn600m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
 CLUSTER_ID = "bmV3c3JlZWwtdGVzdHMwMQ"
 SASL_USER, SASL_PASSWORD = "tester", "only-for-tests-4711"
 
@@ -78,14 +76,14 @@ class KafkaFromJars(Kafka):
         self._config = folder / "server.properties"
         properties = self.properties | {"log.dirs": folder / "data"}
         self._config.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
-        self._java = ["java", *JVM_OPTIONS, "-cp", f"{JARS}/*"]
+        self._java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{JARS}/*"]
         storage = ["kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", self._config]
         subprocess.run([*self._java, *storage], check=True, stdout=subprocess.DEVNULL)
         self._process = None
 
     def start(self):
         with (self._folder / "server.log").open("a") as log:
-            command = [*self._java, "-XX:+AlwaysPreTouch", "kafka.Kafka", self._config]
+            command = [*self._java, "kafka.Kafka", self._config]
             self._process = subprocess.Popen(command, stdout=log, stderr=log)
         self.wait_until_ready()
 
