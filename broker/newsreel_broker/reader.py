@@ -63,11 +63,12 @@ class Reader:
         }
         self._consumer.assign([TopicPartition(*key, offset) for key, offset in self._next.items()])
 
-    def read(self, seconds: float) -> list[Frame]:
+    def read(self, seconds: float, *, only_one: bool = False) -> list[Frame]:
         """Return the frames that have arrived, waiting at most this long for the first."""
         with broker_errors("read from the broker"):
             first = self._consumer.poll(seconds)
-            messages = [] if first is None else [first, *self._consumer.consume(500, 0)]
+            messages = [] if first is None else [first]
+            messages += self._consumer.consume(500, 0) if messages and not only_one else []
         frames = []
         for message in messages:
             topic, partition, offset = message.topic() or "", message.partition() or 0, message.offset() or 0

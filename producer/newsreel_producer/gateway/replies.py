@@ -54,10 +54,13 @@ class Replies:
         return Reader(self._cluster, run.token, {run.topic(REPLIES): run.partitions}, wait_ms=wait_ms)
 
     def _read(self, reader: Reader) -> None:
-        for frame in reader.read(0.1):
+        """Each call into Kafka or Arrow means waiting for the GIL again, so this makes only one."""
+        for frame in reader.read(0.1, only_one=True):
             if isinstance(frame.header, messages.Replies):
-                lists = decode_values(frame.payload, tuple[int, list[str]])
-                self._loop.call_soon_threadsafe(self._settle, lists)
+                self._loop.call_soon_threadsafe(self._receive, frame.payload)
+
+    def _receive(self, payload: memoryview) -> None:
+        self._settle(decode_values(payload, tuple[int, list[str]]))
 
     def _settle(self, lists: Sequence[tuple[int, list[str] | None]]) -> None:
         for position, items in lists:
