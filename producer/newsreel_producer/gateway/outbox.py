@@ -7,10 +7,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Final
 
-import numpy as np
-
-from newsreel.engine.output import answer_bytes
-from newsreel.events import CLICK
 from newsreel.live.event import LiveEvent, to_batch
 from newsreel.live.record import Record
 from newsreel_broker.messages import WindowId
@@ -20,7 +16,7 @@ from newsreel_producer.gateway.entries import Delivery, Entry, WaitingLists
 from newsreel_producer.partitions import hashed, split
 from newsreel_producer.windows import EncodedWindow, WindowWriter, encode_window
 
-# A window costs gateway and agents about as much as a dozen events, so under load they wait for each other.
+# A window costs far more than an event in it, so under load events wait this long for each other.
 _WINDOW_SECONDS: Final = 0.004
 _WINDOW_BYTES: Final = 400_000
 # Served lists are recorded at once, and published within this time.
@@ -58,7 +54,6 @@ class Outbox:
         self._undelivered: deque[_Cut] = deque()
         self._unscored: deque[tuple[int, WindowId, int]] = deque()
         self._unscored_bytes = 0
-        self._answer_bytes = answer_bytes(writer.run.settings)
         self._has_work = asyncio.Event()
         self._reopening = False
 
@@ -165,9 +160,8 @@ class Outbox:
             cut.windows[partition] = encode_window(part, run)
         self._send(cut)
         if run.embedded:
-            answers = self._answer_bytes * int(np.count_nonzero(batch["kind"].to_numpy() == CLICK))
             for partition, window in cut.windows.items():
-                cost = _FRAME_BYTES + answers + max(sum(map(len, frames)) for frames in window.payloads)
+                cost = _FRAME_BYTES + max(sum(map(len, frames)) for frames in window.payloads)
                 self._unscored.append((partition, self._writer.last_windows[partition], cost))
                 self._unscored_bytes += cost
 
