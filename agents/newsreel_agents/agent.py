@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -56,7 +56,7 @@ class Agent:
         *,
         app: RunApp,
         context: Context,
-        check_expiry: Callable[[Offsets], Any],
+        is_gap_empty: Callable[[str, int, int, int], Awaitable[bool]],
         checkpoint_seconds: float,
     ) -> None:
         self.name = name
@@ -65,7 +65,7 @@ class Agent:
         self._new_stage = new_stage
         self._app = app
         self._context = context
-        self._check_expiry = check_expiry
+        self._is_gap_empty = is_gap_empty
         self._checkpoint_seconds = checkpoint_seconds
         self._thread = ThreadPoolExecutor(1, name)
         self._wake = asyncio.Event()
@@ -162,15 +162,17 @@ class Agent:
     async def _jump_is_harmless(self, holding: Holding, message: Message, wanted: int) -> bool:
         """Faust drops messages around a pause or a rebalance, so ask for the missing ones again.
 
-        If the same jump comes back, they have expired, or they were another producer's transaction markers.
+        If the same jump comes back, they may be another producer's transaction markers. Only the broker's
+        word is taken for that, since a skipped frame of answers would go unnoticed.
         """
-        missing = {(message.topic, message.partition): wanted}
-        first = holding.jumps.get(message.topic)
-        if first is None or message.offset < first:
-            holding.jumps[message.topic] = message.offset
-            await self._app.seek(missing)
-        elif message.offset == first:
-            return bool(await self._check_expiry(missing))
+        topic, partition, offset = message.topic, message.partition, message.offset
+        first = holding.jumps.get(topic)
+        if first is not None and offset > first:
+            return False
+        if offset == first and await self._is_gap_empty(topic, partition, wanted, offset):
+            return True
+        holding.jumps[topic] = offset
+        await self._app.seek({(topic, partition): wanted})
         return False
 
     async def _step(self, holding: Holding) -> None:

@@ -1,7 +1,7 @@
 """Faust, set up for a run. Every use of its private names is here."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
@@ -12,7 +12,7 @@ from faust.app.base import BootStrategy
 from faust.assignor import PartitionAssignor
 from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
-from faust.types import TP
+from faust.types import TP, Message
 from faust.types.auth import CredentialsT
 from mode.threads import ServiceThread
 from mode.utils.futures import maybe_async
@@ -71,6 +71,13 @@ class _Consumer(driver.Consumer):
 
     def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
         return _ConsumerThread(self, loop=self.loop, thread_loop=self.loop, beacon=self.beacon)
+
+    async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
+        """Faust can take what a seek brings back for a repeat, and drop it. The agents see to repeats."""
+        async for tp, message in super().getmany(timeout):
+            if not self._is_changelog_tp(tp):
+                self._read_offset.pop(tp, None)
+            yield tp, message
 
     def pause_partitions(self, tps: Iterable[TP]) -> None:
         """Faust only stops taking their records. One left untaken holds up all of aiokafka's for 100 ms."""

@@ -8,7 +8,7 @@ from newsreel.errors import NewsreelError
 from newsreel_agents.faust_app import Offsets, RunApp
 from newsreel_broker.cluster import BrokerError, Cluster
 from newsreel_broker.frames import place
-from newsreel_broker.reader import expired
+from newsreel_broker.reader import expired, first_offset_from
 from newsreel_broker.runs import STATE, Run
 
 _INTERVAL: Final = 2.0
@@ -35,16 +35,17 @@ class Watch:
     async def note_recovery(self, _: object) -> None:
         self._rounds_recovering = 0
 
-    async def check_expiry(self, wanted: Offsets) -> bool:
-        """Raise if any of these offsets is gone. Waits while the broker is away."""
-        while True:
-            try:
-                first = await asyncio.to_thread(self._cluster.offsets, wanted, latest=False)
-            except BrokerError:
-                await asyncio.sleep(_INTERVAL)
-                continue
-            self._raise_if_expired(wanted, first)
-            return True
+    async def is_gap_empty(self, topic: str, partition: int, start: int, stop: int) -> bool:
+        """Whether the broker has no message at these offsets. Raises if they have expired."""
+        wanted = {(topic, partition): start}
+        try:
+            self._raise_if_expired(
+                wanted, await asyncio.to_thread(self._cluster.offsets, wanted, latest=False)
+            )
+            found = await asyncio.to_thread(first_offset_from, self._cluster, topic, partition, start)
+        except BrokerError:
+            return False
+        return found is not None and found >= stop
 
     async def run(self, next_offsets: Callable[[], Offsets]) -> None:
         while True:

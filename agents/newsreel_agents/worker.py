@@ -80,7 +80,7 @@ class Worker:
             Agent,
             app=app,
             context=context,
-            check_expiry=self._watch.check_expiry,
+            is_gap_empty=self._watch.is_gap_empty,
             checkpoint_seconds=options.checkpoint_seconds,
         )
         self._recommender = agent("recommender", run.event_topics, self._new_recommender)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Mapping
+from contextlib import closing
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
@@ -30,6 +31,30 @@ def expired(topic: str, partition: int, offset: int, *, embedded: bool) -> Newsr
     )
 
 
+def _open_consumer(cluster: Cluster, topic: str, wait_ms: int) -> Consumer:
+    config = {
+        # Required, though the group is never joined.
+        "group.id": f"{topic}.reader",
+        "enable.auto.commit": False,
+        "auto.offset.reset": "error",
+        # As Faust reads. Another program's open transaction must not hold a run up.
+        "isolation.level": "read_uncommitted",
+        "fetch.wait.max.ms": wait_ms,
+        "fetch.queue.backoff.ms": 5,
+        "fetch.error.backoff.ms": 50,
+    }
+    with broker_errors("set up a Kafka consumer"):
+        return Consumer(cluster.client_config() | config)
+
+
+def first_offset_from(cluster: Cluster, topic: str, partition: int, offset: int) -> int | None:
+    """Of the first message at or after this offset. None if the broker does not say."""
+    with closing(_open_consumer(cluster, topic, wait_ms=20)) as consumer:
+        consumer.assign([TopicPartition(topic, partition, offset)])
+        message = consumer.poll(CONNECT_SECONDS)
+    return None if message is None or message.error() else message.offset()
+
+
 class Reader:
     """For one thread at a time."""
 
@@ -45,17 +70,7 @@ class Reader:
         """Topics in `from_start` are read in full, the others from what is sent once this has returned."""
         self.unpacker = Unpacker(token)
         self._embedded = cluster.embedded
-        config = {
-            # Required, though the group is never joined.
-            "group.id": f"{next(iter(partitions))}.reader",
-            "enable.auto.commit": False,
-            "auto.offset.reset": "error",
-            "fetch.wait.max.ms": wait_ms,
-            "fetch.queue.backoff.ms": 5,
-            "fetch.error.backoff.ms": 50,
-        }
-        with broker_errors("set up a Kafka consumer"):
-            self._consumer = Consumer(cluster.client_config() | config)
+        self._consumer = _open_consumer(cluster, next(iter(partitions)), wait_ms)
         self._next = {
             (topic, partition): 0 if topic in from_start else self._end(topic, partition)
             for topic, count in partitions.items()

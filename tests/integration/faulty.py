@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import time
+from collections import Counter
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -92,6 +93,22 @@ def small_inbox():
     from newsreel_agents import agent
 
     agent._MAX_HELD_BYTES = 20_000
+
+
+def deaf():
+    """A worker misses every seventh frame of answers the first three times that it comes."""
+    from newsreel_agents.agent import Agent
+
+    receive, missed = Agent._receive, Counter()
+
+    async def receive_most(self, holding, message):
+        place = message.topic, message.partition, message.offset
+        if self.name == "evaluator" and message.offset % 7 == 3 and missed[place] < 3:
+            missed[place] += 1
+        else:
+            await receive(self, holding, message)
+
+    Agent._receive = receive_most
 
 
 def small_journal():

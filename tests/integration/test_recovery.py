@@ -6,7 +6,9 @@ import time
 
 import pyarrow.parquet as pq
 import pytest
+from confluent_kafka import Producer
 
+from newsreel_broker.runs import topic_name
 from tests.integration.rig import recommender_options
 from tests.processes import has_ended, run_newsreel, wait_until
 
@@ -156,3 +158,22 @@ def test_the_broker_stopped_for_a_minute(rig):
     rig.assert_undisturbed()
     assert "The broker does not answer" in rig.producer.output
     worker.finish()
+
+
+def test_answers_that_are_dropped_again_and_again_are_not_passed_over(rig):
+    rig.worker(faults=["deaf"])
+    rig.produce("--partitions", 1, seconds=3)
+    rig.assert_undisturbed()
+
+
+def test_another_programs_transaction_marker_is_passed_over(rig):
+    rig.allow(0.3)
+    rig.worker()
+    rig.produce("--partitions", 1, seconds=3)
+    rig.wait_for_share(0.1)
+    other = Producer({"bootstrap.servers": rig.kafka.address, "transactional.id": rig.run_name})
+    other.init_transactions()
+    other.begin_transaction()
+    other.produce(topic_name(rig.run_name, "views"), b"foreign", partition=0)
+    other.commit_transaction()
+    rig.assert_undisturbed()
