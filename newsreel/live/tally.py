@@ -29,7 +29,6 @@ HOURS_KEPT: Final = 31 * 24
 
 _COLUMNS: Final = ("kind", "publisher", "arm", "list_id", "fallback")
 _SCHEMA: Final = pa.schema([*map(SCHEMA.field, _COLUMNS), (POSITION, pa.int64())])
-_FOLD_EVERY: Final = 64
 # What one row adds. It is a click without a list, an error with its code, or has a list.
 _FACTS: Final = np.dtype(
     [
@@ -96,22 +95,23 @@ class Tally:
         self._labels = tallied_labels(settings.recommenders)
         self._timezone = settings.timezone
         self._sites: dict[str, _Site] = {}
-        # Live windows hold a few rows each, so they are gathered and summed together.
-        self._waiting: list[pa.RecordBatch] = []
 
     def add(self, rows: pa.RecordBatch) -> None:
         """Count what `traffic_rows` gave, dropping positions that were seen before."""
-        self._waiting.append(rows)
-        if len(self._waiting) >= _FOLD_EVERY:
-            self._fold()
+        publishers, positions = rows["publisher"].dictionary_encode(), rows[POSITION].to_numpy()
+        codes, facts = publishers.indices.to_numpy(), self._read(rows)
+        for code, publisher in enumerate(publishers.dictionary.to_pylist()):
+            site = self._sites.get(publisher) or self._sites.setdefault(publisher, _Site(len(self._labels)))
+            picks = np.flatnonzero(codes == code)
+            highest = np.maximum.accumulate(np.append(site.position, positions[picks]))
+            site.position = int(highest[-1])
+            site.count(facts[picks[positions[picks] > highest[:-1]]])
 
     @property
     def publishers(self) -> list[str]:
-        self._fold()
         return list(self._sites)
 
     def take_changed(self) -> list[LiveTotals]:
-        self._fold()
         totals = []
         for publisher, site in self._sites.items():
             for hour in sorted(site.changed & site.hours.keys()):
@@ -125,7 +125,6 @@ class Tally:
         return totals
 
     def state(self, publisher: str) -> dict[str, NDArray[Any]]:
-        self._fold()
         site = self._sites[publisher]
         return {
             "progress": np.array([site.position, site.uncredited_clicks], np.int64),
@@ -136,7 +135,6 @@ class Tally:
         }
 
     def restore(self, publisher: str, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self._fold()
         site = self._sites[publisher] = _Site(len(self._labels))
         site.position, site.uncredited_clicks = arrays["progress"].tolist()
         site.errors.update(dict(arrays["errors"].reshape(-1, 2).tolist()))
@@ -144,20 +142,6 @@ class Tally:
         by_hour = arrays["by_hour"].reshape(-1, len(self._labels), len(MEASURES)).copy()
         site.hours = dict(zip(arrays["hours"].tolist(), by_hour, strict=True))
         site.changed.update(site.hours)
-
-    def _fold(self) -> None:
-        if not self._waiting:
-            return
-        rows = pa.concat_batches(self._waiting)
-        self._waiting = []
-        publishers, positions = rows["publisher"].dictionary_encode(), rows[POSITION].to_numpy()
-        codes, facts = publishers.indices.to_numpy(), self._read(rows)
-        for code, publisher in enumerate(publishers.dictionary.to_pylist()):
-            site = self._sites.get(publisher) or self._sites.setdefault(publisher, _Site(len(self._labels)))
-            picks = np.flatnonzero(codes == code)
-            highest = np.maximum.accumulate(np.append(site.position, positions[picks]))
-            site.position = int(highest[-1])
-            site.count(facts[picks[positions[picks] > highest[:-1]]])
 
     def _read(self, rows: pa.RecordBatch) -> NDArray[np.void]:
         """For all publishers at once, since each step in Arrow costs more than a publisher's sums."""

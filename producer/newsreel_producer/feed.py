@@ -1,6 +1,6 @@
 """What comes back to a run's writer: totals, saved lists, and how far the agents have come."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -63,9 +63,9 @@ class Feed:
         """How far every group has come, with all that it had to send."""
         return min([*self._scored[partition], *self._listed[partition].values()])
 
-    def has_scored(self, windows: list[WindowId]) -> bool:
-        """Whether each partition has come to its window."""
-        return all(self.scored(partition).window >= window for partition, window in enumerate(windows))
+    def has_scored(self, windows: Mapping[int, WindowId]) -> bool:
+        """Whether each of these partitions has come to its window."""
+        return all(self.scored(partition).window >= window for partition, window in windows.items())
 
     def poll(self, seconds: float) -> None:
         """Take in what has come, waiting at most this long for it. Raises what a worker stopped for."""

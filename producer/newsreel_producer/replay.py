@@ -130,10 +130,7 @@ class Replay:
         self._note_delays()
 
     def _report_progress(self) -> None:
-        while self._unscored and all(
-            self._feed.scored(partition).window >= window
-            for partition, window in self._unscored[0].windows.items()
-        ):
+        while self._unscored and self._feed.has_scored(self._unscored[0].windows):
             self._scored = self._unscored.popleft()
             if self._pacer:
                 self._pacer.note_scored(self._scored.due)

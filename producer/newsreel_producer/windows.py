@@ -133,10 +133,10 @@ class WindowWriter:
         return self._epoch.events_sent
 
     @property
-    def last_windows(self) -> list[WindowId]:
+    def last_windows(self) -> dict[int, WindowId]:
         """Of each partition."""
         epoch = self._epoch
-        return [(epoch.number, sent - 1) for sent in epoch.windows_sent]
+        return {partition: (epoch.number, sent - 1) for partition, sent in enumerate(epoch.windows_sent)}
 
     @property
     def first_live_position(self) -> int:

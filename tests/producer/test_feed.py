@@ -29,7 +29,7 @@ def latest_after(*frames):
                 totals = [LiveTotals(publisher, WHOLE_TEST, [count]) for publisher, count in counts.items()]
                 sender.send(run.topic(SCORES), 0, Totals(0, version, live=True), *encode_values(totals))
             sender.send(run.topic(SCORES), 0, Scored(0, 99, Reached((1, 0))))
-            while not feed.has_scored([(1, 0)]):
+            while not feed.has_scored({0: (1, 0)}):
                 feed.poll(0.1)
     return latest
 

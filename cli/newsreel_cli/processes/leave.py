@@ -8,7 +8,7 @@ from typing import NoReturn
 
 
 def leave(main: Callable[[], int]) -> NoReturn:
-    """A thread inside a plug-in or waiting for the broker, could hold an ordinary exit up."""
+    """A thread inside a plug-in or waiting for the broker could hold an ordinary exit up."""
     status = 1
     try:
         status = main()

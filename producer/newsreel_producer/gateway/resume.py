@@ -52,8 +52,7 @@ def resume(record: Record, writer: WindowWriter, feed: Feed, wait: Callable[[], 
     def publish(batches: Iterable[pa.RecordBatch]) -> None:
         for batch in batches:
             for partition, events in split(batch, run.partitions, hashed(run.partitions)):
-                if events.num_rows:
-                    publisher.publish(partition, events)
+                publisher.publish(partition, events)
         publisher.drain()
 
     while not feed.has_scored(writer.last_windows):
