@@ -10,6 +10,8 @@ from newsreel.engine import Engine
 from newsreel.evaluation.evaluator import Evaluator
 from newsreel.evaluation.scoreboard import Scoreboard
 from newsreel.events import CLICK, ITEM, POSITION, SCHEMA, VIEW
+from newsreel.live.columns import LiveColumns
+from newsreel.live.event import LiveEvent, to_objects
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000
 # The evening before Berlin's clocks went back in 2016.
@@ -86,13 +88,17 @@ def to_batch(events, dictionaries=False):
     return batch.append_column(POSITION, pa.array(range(len(events)), pa.int64()))
 
 
-def run_engine(events, settings, size=10**9, restart=False, dictionaries=False, classes=None):
+def run_engine(events, settings, size=10**9, restart=False, dictionaries=False, live=False, classes=None):
     """Gives the lists by (position, label), the replies by position, and the scoreboard."""
     batch, board = to_batch(events, dictionaries), Scoreboard(settings.recommenders)
     engine, evaluator = Engine(settings, classes=classes), Evaluator(settings)
     lists, replies = {}, {}
     for start, stop in pairwise([*range(0, len(events), size), len(events)]):
-        output = engine.process(batch[start:stop])
+        if live:
+            objects = [LiveEvent(**fields) for fields in to_objects(batch[start:stop])]
+            output = engine.process_columns(LiveColumns(objects, settings.timezone))
+        else:
+            output = engine.process(batch[start:stop])
         lists |= {(row["position"], row["recommender"]): row["items"] for row in output.lists.to_pylist()}
         replies |= output.replies
         evaluator.add(output.answers)

@@ -55,8 +55,9 @@ class Inbox:
 @dataclass(frozen=True, slots=True)
 class Window:
     id: WindowId
-    # The parts of the Arrow bytes, by kind of event.
+    # The parts of the bytes, by kind of event.
     payloads: list[list[memoryview]]
+    is_live: bool
 
 
 def _header(frame: Frame) -> Events:
@@ -103,15 +104,15 @@ class WindowInbox(Inbox):
                 while queue and _header(queue[0]).window < self._wanted:
                     self._pop(topic)
             heads = [_header(queue[0]) for queue in self._queues.values() if queue]
-            parts = next((head.parts for head in heads if head.window == self._wanted), None)
-            if parts is None:
+            header = next((head for head in heads if head.window == self._wanted), None)
+            if header is None:
                 if len(heads) < len(self._queues):
                     return None
                 self._give_up_epoch(min(head.window for head in heads))
-            elif overtaker := self._overtaker(parts):
+            elif overtaker := self._overtaker(header.parts):
                 self._give_up_epoch(overtaker)
             else:
-                return self._pop_if_whole(parts)
+                return self._pop_if_whole(header)
 
     def _overtaker(self, parts: tuple[int, ...]) -> WindowId | None:
         """The window of a frame that stands where a frame of the wanted window should."""
@@ -122,12 +123,12 @@ class WindowInbox(Inbox):
                     return found.window
         return None
 
-    def _pop_if_whole(self, parts: tuple[int, ...]) -> Window | None:
-        counts = dict(zip(self._queues, parts, strict=True))
+    def _pop_if_whole(self, header: Events) -> Window | None:
+        counts = dict(zip(self._queues, header.parts, strict=True))
         if any(len(self._queues[topic]) < count for topic, count in counts.items()):
             return None
         payloads = [[self._pop(topic).payload for _ in range(n)] for topic, n in counts.items()]
-        window = Window(self._wanted, payloads)
+        window = Window(self._wanted, payloads, header.is_live)
         self._wanted = (self._wanted[0], self._wanted[1] + 1)
         return window
 

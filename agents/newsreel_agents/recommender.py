@@ -1,20 +1,28 @@
 """The recommender agent: it merges each window by position, runs the engine and publishes the lists."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import replace
 
 from newsreel.engine import Engine
 from newsreel.events import CLICK, POSITION, SERVED
-from newsreel.live.tally import traffic_rows
+from newsreel.live.columns import LiveColumns
+from newsreel.live.event import LiveEvent, decode_lines, to_batch
+from newsreel.live.tally import TRAFFIC, traffic_rows
 from newsreel_agents.inbox import Bookmark, Window, WindowInbox
 from newsreel_agents.stage import Context, Model, Stage
 from newsreel_broker.batches import decode_batch, encode_slices, join_batches
 from newsreel_broker.frames import encode_values
-from newsreel_broker.messages import LIVE_POSITIONS, Events, Gap, Reached, Replies, Rows, Traffic
+from newsreel_broker.messages import Events, Gap, Reached, Replies, Rows, Traffic
 from newsreel_broker.runs import ANSWERS, LISTS, REPLIES, SCORES
+
+Decoded = TypeVar("Decoded", bound=Sized)
 
 
 def in_order(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
@@ -25,12 +33,6 @@ def in_order(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
     # A restarted producer sends some events again, and they can meet their first copies here.
     order = np.argsort(positions, kind="stable")
     return events.take(order[np.diff(positions[order], prepend=-1) > 0])
-
-
-def _decode(window: Window) -> dict[int, pa.RecordBatch]:
-    """A batch for each kind of event that the window has."""
-    whole = (parts[0] if len(parts) == 1 else b"".join(parts) for parts in window.payloads)
-    return {kind: decode_batch(payload) for kind, payload in enumerate(whole) if len(payload)}
 
 
 class RecommenderStage(Stage):
@@ -47,6 +49,7 @@ class RecommenderStage(Stage):
         self.forks_snapshots = context.run.live and not engine.has_plugins
         self._answers: list[pa.RecordBatch] = []
         self._traffic: list[pa.RecordBatch] = []
+        self._live_traffic: list[LiveEvent] = []
 
     def models(self) -> dict[str, Model]:
         return {"engine": self.engine}
@@ -62,42 +65,69 @@ class RecommenderStage(Stage):
 
     def flush(self) -> None:
         topic = self.context.run.topic(ANSWERS, self.context.group)
+        if self._live_traffic:
+            self._traffic.append(to_batch(self._live_traffic, TRAFFIC))
         if self._traffic:
-            for payload in encode_slices(traffic_rows(in_order(self._traffic))):
+            for payload in encode_slices(in_order(self._traffic)):
                 self.send(topic, Traffic(), payload)
         self._send_rows(topic, join_batches(self._answers) if self._answers else None)
-        self._answers, self._traffic = [], []
+        self._answers, self._traffic, self._live_traffic = [], [], []
 
     def _apply(self, windows: list[Window]) -> None:
-        batches: list[pa.RecordBatch] = []
-        count = self.reached.events
-        for window in windows:
-            by_kind = _decode(window)
-            count = sum(map(len, by_kind.values())) + (count if window.id[1] else 0)
-            batches += [batch for kind, batch in by_kind.items() if kind != SERVED]
-            if self.context.tallies_traffic:
-                counted = (batch for kind, batch in by_kind.items() if kind in (CLICK, SERVED))
-                # The clicks of a log that was only learned have no such column.
-                self._traffic += [batch for batch in counted if "list_id" in batch.schema.names]
-        events = in_order(batches) if batches else None
-        last = -1 if events is None else events[POSITION][-1].as_py()
-        self.reached = Reached(windows[-1].id, max(last, self.reached.position), count)
-        lists = None if events is None else self._answer(events)
-        if self.context.run.settings.save_lists:
-            self._send_rows(self.context.run.topic(LISTS, self.context.group), lists)
+        for is_live, alike in groupby(windows, attrgetter("is_live")):
+            (self._apply_live if is_live else self._apply_batches)(list(alike))
         self.has_news = True
 
-    def _answer(self, events: pa.RecordBatch) -> pa.RecordBatch | None:
+    def _apply_batches(self, windows: list[Window]) -> None:
+        run, batches = self.context.run, []
+        for kind, batch in self._decode(windows, decode_batch):
+            if kind != SERVED:
+                batches.append(batch)
+            # The clicks of a log that was only learned have no such column.
+            if self._is_traffic(kind) and "list_id" in batch.schema.names:
+                self._traffic.append(traffic_rows(batch))
+        lists = None
+        if batches:
+            events = in_order(batches)
+            self._reach(events[POSITION][-1].as_py())
+            output = self.engine.process(events)
+            lists = output.lists
+            # Live, offline scores would pile up day after day. `evaluate` gives them from the record.
+            if not run.live and output.answers.num_rows:
+                self._answers.append(output.answers)
+        if run.settings.save_lists:
+            self._send_rows(run.topic(LISTS, self.context.group), lists)
+
+    def _apply_live(self, windows: list[Window]) -> None:
         run = self.context.run
-        output = self.engine.process(events)
-        # Live, offline scores would pile up day after day. `evaluate` gives them from the record.
-        if not run.live:
-            self._answers += [output.answers] if output.answers.num_rows else []
-        # Nobody waits for the requests of a record that is learned again.
-        elif self.reached.position >= LIVE_POSITIONS:
+        by_position: dict[int, LiveEvent] = {}
+        for kind, some in self._decode(windows, decode_lines):
+            if kind != SERVED:
+                by_position |= {event.position: event for event in some}
+            if self._is_traffic(kind):
+                self._live_traffic += some
+        if events := [by_position[position] for position in sorted(by_position)]:
+            self._reach(events[-1].position)
+            output = self.engine.process_columns(LiveColumns(events, run.settings.timezone))
             for payload in encode_values(list(output.replies.items())):
                 self.send(run.topic(REPLIES), Replies(), payload)
-        return output.lists
+
+    def _decode(self, windows: list[Window], decode: Callable[[bytes], Decoded]) -> list[tuple[int, Decoded]]:
+        """The events of each window and kind, with the kind. They count as reached from now on."""
+        decoded, count = [], self.reached.events
+        for window in windows:
+            payloads = enumerate(map(b"".join, window.payloads))
+            by_kind = [(kind, decode(payload)) for kind, payload in payloads if payload]
+            count = sum(len(events) for _, events in by_kind) + (count if window.id[1] else 0)
+            decoded += by_kind
+        self.reached = Reached(windows[-1].id, self.reached.position, count)
+        return decoded
+
+    def _reach(self, position: int) -> None:
+        self.reached = replace(self.reached, position=max(position, self.reached.position))
+
+    def _is_traffic(self, kind: int) -> bool:
+        return self.context.tallies_traffic and kind in (CLICK, SERVED)
 
     def _send_rows(self, topic: str, rows: pa.RecordBatch | None) -> None:
         payloads = list(encode_slices(rows)) if rows is not None and rows.num_rows else [memoryview(b"")]

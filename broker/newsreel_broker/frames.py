@@ -20,6 +20,7 @@ WIRE_VERSION: Final = 1
 # Leaves room for the header under Kafka's default limit of 1 MB a message.
 MAX_PAYLOAD: Final = 900_000
 
+_COMPRESS_FROM: Final = 8_000
 _MAGIC: Final = b"\x89newsreel"
 # Magic, wire version, the run's token, the header's length, and a checksum of the header and payload.
 _PREFIX: Final = struct.Struct(f"<{len(_MAGIC)}sBQII")
@@ -91,7 +92,9 @@ def cut_bytes(data: bytes | memoryview, size: int = MAX_PAYLOAD) -> list[memoryv
 def encode_values(values: Sequence[object]) -> Iterator[bytes]:
     """As payloads that each fit a frame and can be read alone."""
     encoded = msgspec.msgpack.encode(values)
-    payload = len(encoded).to_bytes(8) + pa.compress(encoded, "zstd", asbytes=True)
+    # The size to unpack to comes first, or 0 where packing is not worth its time.
+    size = len(encoded) if len(encoded) >= _COMPRESS_FROM else 0
+    payload = size.to_bytes(8) + (pa.compress(encoded, "zstd", asbytes=True) if size else encoded)
     if len(payload) > MAX_PAYLOAD and (half := len(values) // 2):
         yield from encode_values(values[:half])
         yield from encode_values(values[half:])
@@ -100,5 +103,6 @@ def encode_values(values: Sequence[object]) -> Iterator[bytes]:
 
 
 def decode_values(payload: memoryview, kind: type[Value]) -> list[Value]:
-    encoded = pa.decompress(payload[8:], int.from_bytes(payload[:8]), "zstd", asbytes=True)
+    size = int.from_bytes(payload[:8])
+    encoded = pa.decompress(payload[8:], size, "zstd", asbytes=True) if size else payload[8:]
     return msgspec.msgpack.decode(encoded, type=list[kind])  # type: ignore[valid-type]

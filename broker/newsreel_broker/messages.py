@@ -39,12 +39,14 @@ class Finished(Message, frozen=True):
 
 
 class Events(Message, frozen=True):
-    """Event topics: one part of the Arrow bytes of a window's events of one kind."""
+    """Event topics: one part of the bytes of a window's events of one kind."""
 
     window: WindowId
     part: int
     # How many frames the window has on each event topic.
     parts: tuple[int, ...]
+    # Live events come as JSON Lines, and a log's or a record's as an Arrow batch.
+    is_live: bool = False
 
 
 class Rows(Message, frozen=True):

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,6 +14,7 @@ from prometheus_client.core import Metric
 
 from newsreel.evaluation.progress import Progress
 from newsreel.events import KIND_NAMES
+from newsreel.live.event import LiveEvent
 from newsreel_metrics import series
 
 Agent = Literal["recommender", "evaluator"]
@@ -54,14 +55,19 @@ class PipelineMetrics:
         self._run = run
         self._process = process
         self._lock = threading.Lock()
-        self._events = np.zeros(len(KIND_NAMES), np.int64)
+        self._events = dict.fromkeys(KIND_NAMES, 0)
         self._rejected = 0
         self._progress = Progress(events_done=0, events_total=0)
         self._lags: dict[tuple[Agent, int, int], _Lag] = {}
         self._reports: dict[tuple[int, int], WorkerReport] = {}
 
     def count_events(self, batch: pa.RecordBatch) -> None:
-        self._events += np.bincount(batch["kind"].to_numpy(), minlength=len(KIND_NAMES))
+        for kind, count in enumerate(np.bincount(batch["kind"].to_numpy()).tolist()):
+            self._events[KIND_NAMES[kind]] += count
+
+    def count_live_events(self, events: Iterable[LiveEvent]) -> None:
+        for event in events:
+            self._events[event.kind] += 1
 
     def count_rejected(self, count: int = 1) -> None:
         self._rejected += count
@@ -93,7 +99,7 @@ class PipelineMetrics:
 
     def _writer(self) -> Iterator[Metric]:
         run, progress = self._run, self._progress
-        kinds = zip(KIND_NAMES, self._events.tolist(), strict=True)
+        kinds = self._events.items()
         yield series.EVENTS.family(run, (([kind], count) for kind, count in kinds))
         yield series.REJECTED.single(run, self._rejected)
         share = progress.events_done / progress.events_total if progress.events_total else None

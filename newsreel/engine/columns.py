@@ -1,39 +1,50 @@
 """A batch of events as arrays, and its rows split by publisher and day."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from newsreel.engine.arrays import Array
 from newsreel.engine.clock import read_clock, run_bounds
 from newsreel.engine.jit import kernel
 from newsreel.engine.names import new_names, number_ids
 from newsreel.engine.texts import Texts, frozen, read_texts
-from newsreel.events import SERVED
+from newsreel.events import POSITION, SERVED
 
 
-class Columns:
-    def __init__(self, batch: pa.RecordBatch, timezone: str) -> None:
-        self.batch = batch
-        self.time = frozen(batch.column("time").view(pa.int64()).to_numpy())
-        self.kind = frozen(batch.column("kind").to_numpy())
+class Columns(ABC):
+    def __init__(self, time: Array, kind: Array, timezone: str) -> None:
+        self.time, self.kind = frozen(time), frozen(kind)
         self.clock = read_clock(self.time, timezone)
         self._texts: dict[str, Texts] = {}
-        self._filled = {
-            name: column
-            for name, column in zip(batch.schema.names, batch.columns, strict=True)
-            if column.null_count < len(column)
-        }
+
+    @property
+    @abstractmethod
+    def batch(self) -> pa.RecordBatch: ...
+
+    @abstractmethod
+    def has(self, name: str) -> bool:
+        """Whether any row has a value in this column."""
+
+    @abstractmethod
+    def positions(self) -> Array: ...
+
+    @abstractmethod
+    def codes(self, name: str, meanings: Mapping[Any, int], otherwise: int, dtype: type) -> Array:
+        """For each row, the number that its value means."""
+
+    @abstractmethod
+    def _read_texts(self, name: str) -> Texts: ...
 
     def texts(self, name: str) -> Texts:
         if name not in self._texts:
-            self._texts[name] = read_texts(self._filled.get(name), len(self.kind))
+            self._texts[name] = self._read_texts(name)
         return self._texts[name]
-
-    def has(self, name: str) -> bool:
-        return name in self._filled
 
     def by_publisher(self) -> Iterator[tuple[str, Array]]:
         """Each publisher with the indices of its rows. What was served is no event for a recommender."""
@@ -58,6 +69,38 @@ class Columns:
             return
         for start, stop in pairwise(run_bounds(days[picks]).tolist()):
             yield int(days[picks[start]]), picks[start:stop]
+
+
+class BatchColumns(Columns):
+    def __init__(self, batch: pa.RecordBatch, timezone: str) -> None:
+        super().__init__(batch["time"].view(pa.int64()).to_numpy(), batch["kind"].to_numpy(), timezone)
+        self._batch = batch
+        self._filled = {
+            name: column
+            for name, column in zip(batch.schema.names, batch.columns, strict=True)
+            if column.null_count < len(column)
+        }
+
+    @property
+    def batch(self) -> pa.RecordBatch:
+        return self._batch
+
+    def has(self, name: str) -> bool:
+        return name in self._filled
+
+    def positions(self) -> Array:
+        positions: Array = self._batch[POSITION].to_numpy()
+        return positions
+
+    def codes(self, name: str, meanings: Mapping[Any, int], otherwise: int, dtype: type) -> Array:
+        if not self.has(name):
+            return np.full(len(self.kind), otherwise, dtype)
+        places = pc.index_in(self._filled[name], pa.array(list(meanings))).fill_null(len(meanings))
+        codes: Array = np.array([*meanings.values(), otherwise], dtype).take(places.to_numpy())
+        return codes
+
+    def _read_texts(self, name: str) -> Texts:
+        return read_texts(self._filled.get(name), len(self.kind))
 
 
 @kernel

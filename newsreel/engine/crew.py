@@ -3,12 +3,11 @@
 import functools
 import os
 import time
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from newsreel.engine.rows import Stretch
+from newsreel.engine.runner import Runner
 from newsreel.engine.sheet import Sheet
-from newsreel.engine.site import Runner
 
 # Below this many events, handing work to another thread costs more than it saves.
 _WORTH_THREADS = 4096
@@ -30,15 +29,16 @@ class Crew:
     def start(self, runners: list[Runner], stretch: Stretch, sheet: Sheet) -> None:
         """The runners have answered when `finish` returns. Until then, their site must not change."""
         if len(stretch.rows) >= _WORTH_THREADS:
-            parallel = [runner for runner in runners if runner.parallel]
+            parallel = [runner for runner in runners if runner.compiled]
             for runner in sorted(parallel, key=lambda runner: -self.seconds[runner.arms[0]]):
                 future = _threads(os.getpid()).submit(_timed, runner, stretch, sheet)
                 self._started.append((future, runner, stretch, sheet))
-            runners = [runner for runner in runners if not runner.parallel]
-        # Reading the CPU clock is a system call, and takes as long as a model does over a few events.
-        clock = time.thread_time if len(stretch.rows) >= _WORTH_THE_CPU_CLOCK else time.perf_counter
+            runners = [runner for runner in runners if not runner.compiled]
         for runner in runners:
-            self._charge(runner, _timed(runner, stretch, sheet, clock))
+            self.run(runner, stretch, sheet)
+
+    def run(self, runner: Runner, stretch: Stretch, sheet: Sheet) -> None:
+        self._charge(runner, _timed(runner, stretch, sheet))
 
     def finish(self) -> None:
         started, self._started = self._started, []
@@ -48,7 +48,7 @@ class Crew:
             # Rather than wait, this thread takes over whatever has not begun.
             for future, runner, stretch, sheet in started:
                 if future.cancel():
-                    self._charge(runner, _timed(runner, stretch, sheet))
+                    self.run(runner, stretch, sheet)
         finally:
             wait([future for future, *_ in started if not future.cancel()])
         for future, runner, *_ in started:
@@ -60,9 +60,9 @@ class Crew:
             self.seconds[arm] += seconds / len(runner.arms)
 
 
-def _timed(
-    runner: Runner, stretch: Stretch, sheet: Sheet, clock: Callable[[], float] = time.thread_time
-) -> float:
+def _timed(runner: Runner, stretch: Stretch, sheet: Sheet) -> float:
+    # Reading the CPU clock is a system call, and takes as long as a model does over a few events.
+    clock = time.thread_time if len(stretch.rows) >= _WORTH_THE_CPU_CLOCK else time.perf_counter
     started = clock()
     runner.run(stretch, sheet)
     return clock() - started

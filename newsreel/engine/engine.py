@@ -4,13 +4,12 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from newsreel.engine.arrays import Array, Arrays
-from newsreel.engine.columns import Columns
+from newsreel.engine.columns import BatchColumns, Columns
 from newsreel.engine.crew import Crew
 from newsreel.engine.output import Answered, Output, answer_bytes
-from newsreel.engine.rows import RECOMMENDABLE, UNCHANGED, WITHDRAWN, Source
+from newsreel.engine.rows import RECOMMENDABLE, UNCHANGED, WITHDRAWN, Source, Stretch
 from newsreel.engine.sheet import Sheet
 from newsreel.engine.site import Site
 from newsreel.errors import NewsreelError
@@ -22,9 +21,8 @@ from newsreel.settings import Settings
 
 STATE_VERSION = 1
 
-# Arrow takes longer to convert a Python number than to work on a live window.
-_RECOMMENDABLE, _WITHDRAWN, _UNCHANGED = pa.array([RECOMMENDABLE, WITHDRAWN, UNCHANGED], pa.int8())
-_NO_ARM, _NO_LIMIT = pa.scalar(-1, pa.int32()), pa.scalar(0, pa.int16())
+_FLAGS = {True: RECOMMENDABLE, False: WITHDRAWN}
+_LIMITS = {limit: limit for limit in range(1, MAX_LIST_LENGTH + 1)}
 
 
 class Engine:
@@ -47,7 +45,8 @@ class Engine:
         self.has_plugins = bool(self._lineup.plugins)
         self.answer_bytes = answer_bytes(settings)
         self._crew = Crew(len(settings.recommenders))
-        self._labels = pa.array(settings.recommenders, pa.string())
+        self._arms = {label: arm for arm, label in enumerate(settings.recommenders)}
+        self._blank_sheet = self._new_sheet(0, 0, 0)
         self._sites: dict[str, Site] = {}
 
     @property
@@ -61,9 +60,10 @@ class Engine:
 
     def process(self, batch: pa.RecordBatch) -> Output:
         """Learn and answer events, skipping those at or before their publisher's last position."""
-        columns = Columns(batch, self.settings.timezone)
-        source = self._source(columns)
-        positions = batch.column(POSITION).to_numpy()
+        return self.process_columns(BatchColumns(batch, self.settings.timezone))
+
+    def process_columns(self, columns: Columns) -> Output:
+        source, positions = self._source(columns), columns.positions()
         parts = []
         # The largest first: its models work while the others' events are read.
         for publisher, picks in sorted(columns.by_publisher(), key=lambda rows: -len(rows[1])):
@@ -73,14 +73,11 @@ class Engine:
             for days_before, (day, picks_of_day) in enumerate(columns.by_day(picks)):
                 if days_before:
                     self._crew.finish()
+                if day > site.day:
+                    self._catch_up(site)
                 stretch, clicks = site.read(columns, source, day, picks_of_day, positions[picks_of_day[-1]])
-                limits = source.limit[picks_of_day]
-                requests = limits.nonzero()[0]
-                sheet = Sheet(
-                    np.zeros((len(self._labels), len(clicks), self.settings.k), np.int32),
-                    np.zeros((len(requests), limits.max()), np.int32),
-                )
-                self._crew.start(site.runners, stretch, sheet)
+                requests = stretch.rows["limit"].nonzero()[0]
+                sheet = self._answer(site, stretch, len(clicks), requests)
                 parts.append(
                     Answered(
                         publisher, stretch, sheet, clicks, requests, positions, site.shared.article_facts
@@ -106,6 +103,7 @@ class Engine:
 
     def state(self, publisher: str) -> Arrays:
         """All that is known of a publisher. The arrays are views, valid until the next batch."""
+        self._catch_up(self._sites[publisher])
         return self._sites[publisher].save() | {"version": np.array([STATE_VERSION])}
 
     def restore(self, publisher: str, arrays: Mapping[str, Array]) -> None:
@@ -120,31 +118,39 @@ class Engine:
         site = self._sites[publisher] = Site(self._lineup.runners(publisher), self._lineup.fields)
         return site
 
+    def _answer(self, site: Site, stretch: Stretch, clicks: int, requests: Array) -> Sheet:
+        """The sheet is filled once the crew has finished."""
+        longest = max(stretch.rows["limit"][requests].tolist(), default=0)
+        sheet = self._new_sheet(clicks, len(requests), longest)
+        if not clicks and site.backlog.has_room(stretch):
+            for runner, work in site.backlog.add(stretch, stretch.rows["arm"][requests].tolist()):
+                self._crew.run(runner, work, sheet)
+        else:
+            self._catch_up(site)
+            self._crew.start(site.runners, stretch, sheet)
+        return sheet
+
+    def _catch_up(self, site: Site) -> None:
+        for runner, work in site.backlog.clear():
+            self._crew.run(runner, work, self._blank_sheet)
+
+    def _new_sheet(self, clicks: int, requests: int, longest_reply: int) -> Sheet:
+        lists = np.zeros((len(self._arms), clicks, self.settings.k), np.int32)
+        return Sheet(lists, np.zeros((requests, longest_reply), np.int32))
+
     def _source(self, columns: Columns) -> Source:
-        batch, rows = columns.batch, columns.batch.num_rows
-        flag, limit, arm = np.zeros(rows, np.int8), np.zeros(rows, np.int8), np.full(rows, -1, np.int16)
-        if columns.has("recommendable"):
-            flags = pc.if_else(batch.column("recommendable"), _RECOMMENDABLE, _WITHDRAWN)
-            flag[:] = _filled(flags, _UNCHANGED)
-        if columns.has("arm"):
-            arm[:] = _filled(pc.index_in(batch.column("arm"), self._labels), _NO_ARM)
-        if columns.has("limit"):
-            asked = _filled(batch.column("limit"), _NO_LIMIT).clip(0, MAX_LIST_LENGTH)
-            limit[:] = asked * ((arm >= 0) & (columns.kind == VIEW))
-        category = columns.texts("category").hashes if "category" in self._lineup.fields else None
+        arm = columns.codes("arm", self._arms, -1, np.int16)
+        limit = columns.codes("limit", _LIMITS, 0, np.int8)
+        limit *= (arm >= 0) & (columns.kind == VIEW)
+        has_category = "category" in self._lineup.fields
         return Source(
             columns.time,
             columns.kind,
             columns.clock.hour,
             columns.clock.clock_hour,
             columns.texts("user").hashes,
-            np.zeros(rows, np.uint64) if category is None else category,
-            flag,
+            columns.texts("category").hashes if has_category else np.zeros(len(arm), np.uint64),
+            columns.codes("recommendable", _FLAGS, UNCHANGED, np.int8),
             limit,
             arm,
         )
-
-
-def _filled(numbers: pa.Array, for_null: pa.Scalar) -> Array:
-    filled: Array = (numbers.fill_null(for_null) if numbers.null_count else numbers).to_numpy()
-    return filled

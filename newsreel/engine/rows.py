@@ -1,6 +1,5 @@
 """What every recommender is told about an event, worked out once."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import msgspec
@@ -75,8 +74,7 @@ class Change(msgspec.Struct, frozen=True, gc=False):
         return not self.update.keys().isdisjoint(fields)
 
 
-@dataclass(frozen=True)
-class Stretch:
+class Stretch(msgspec.Struct, frozen=True):
     """Consecutive events of one publisher's day. Sizes are those at its end."""
 
     day: int
@@ -87,7 +85,7 @@ class Stretch:
     readers: int
     touches: int
     geos: int
-    # The batch, and where the rows are in it.
+    # The batch, and where the rows are in it. Not for compiled models, whose rows may span batches.
     columns: Columns
     picks: Array
 

@@ -1,33 +1,21 @@
 """One publisher: its articles, its readers and its own set of recommenders."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from newsreel.engine.arrays import Array, Arrays, grown, nested, restored, saved, within
+from newsreel.engine.backlog import Backlog
 from newsreel.engine.catalogue import Catalogue
 from newsreel.engine.columns import Columns
 from newsreel.engine.histories import Histories, new_histories
 from newsreel.engine.names import Names, new_names, number_ids
 from newsreel.engine.rows import ARTICLE_FACTS, CLICK_FACTS, ROW, Numbers, Source, Stretch, fill_rows
-from newsreel.engine.sheet import Sheet
+from newsreel.engine.runner import Runner
 
 _NEVER = np.iinfo(np.int64).min
 _CATALOGUED = ("title", "text", "body", "keywords")
-
-
-class Runner(Protocol):
-    """Takes one model through a publisher's events, answering for one or more of the run's recommenders."""
-
-    arms: list[int]
-    # Whether it may run on another thread beside the others.
-    parallel: bool
-
-    def start_day(self, day: int) -> None: ...
-    def run(self, stretch: Stretch, sheet: Sheet) -> None: ...
-    def save(self) -> Arrays: ...
-    def restore(self, arrays: Mapping[str, Array]) -> None: ...
 
 
 class Shared(NamedTuple):
@@ -43,6 +31,7 @@ class Shared(NamedTuple):
 class Site:
     def __init__(self, runners: list[Runner], fields: frozenset[str]) -> None:
         self.runners = runners
+        self.backlog = Backlog(runners)
         self._needs_geo = "geo" in fields
         self._catalogue = Catalogue(tuple(field for field in _CATALOGUED if field in fields))
         self.shared = Shared(
@@ -53,6 +42,10 @@ class Site:
             new_histories(),
             np.full(2, _NEVER),
         )
+
+    @property
+    def day(self) -> int:
+        return int(self.shared.reached[0])
 
     @property
     def position(self) -> int:

@@ -1,5 +1,7 @@
-"""An Arrow text column in the form that kernels read."""
+"""A text column in the form that kernels read."""
 
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -58,17 +60,25 @@ def read_texts(column: pa.Array | None, rows: int) -> Texts:
     return Texts(hashes, entries, values.offsets, values.data)
 
 
+def texts_of(values: Sequence[str | None]) -> Texts:
+    encoded = [value.encode() if value else b"" for value in values]
+    offsets = frozen(np.array([0, *accumulate(map(len, encoded))], np.int32))
+    return _hashed(offsets, np.frombuffer(b"".join(encoded), np.uint8), _NO_BYTES, 0)
+
+
 def _plain(column: pa.Array) -> Texts:
     if not isinstance(column, pa.StringArray):
         column = column.cast(pa.string())
     valid, offsets, data = column.buffers()
-    texts = Texts(
-        np.empty(len(column), np.uint64),
-        frozen(np.arange(len(column), dtype=np.int32)),
-        _integers(offsets, column.offset, len(column) + 1),
-        _bytes(data),
+    return _hashed(
+        _integers(offsets, column.offset, len(column) + 1), _bytes(data), _bytes(valid), column.offset
     )
-    _hash_texts(texts, _bytes(valid), column.offset)
+
+
+def _hashed(offsets: Array, data: Array, valid: Array, first_bit: int) -> Texts:
+    rows = len(offsets) - 1
+    texts = Texts(np.empty(rows, np.uint64), frozen(np.arange(rows, dtype=np.int32)), offsets, data)
+    _hash_texts(texts, valid, first_bit)
     return texts
 
 

@@ -100,7 +100,7 @@ def _variant(state: Any) -> str:
 class Walker:
     """Takes a compiled model through a publisher's events."""
 
-    parallel = True
+    compiled = True
 
     def __init__(self, model: Model[Any], arms: list[int], settings: Settings) -> None:
         self.arms = arms

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from newsreel.engine.arrays import Array, grown
-from newsreel.engine.columns import Columns
+from newsreel.engine.columns import BatchColumns, Columns
 from newsreel.engine.histories import Histories, can_touch, new_histories, touch
 from newsreel.engine.jit import helper, kernel
 from newsreel.engine.machine import prefetch
@@ -130,7 +130,7 @@ class NextViewClicks:
         batch = batch.set_column(
             batch.schema.get_field_index("publisher"), "publisher", batch["publisher"].dictionary_encode()
         )
-        columns = Columns(batch, self._timezone)
+        columns = BatchColumns(batch, self._timezone)
         found, ids = self._find(columns)
         stream = _Stream(
             *(np.empty(2 * len(batch), kind) for kind in (np.int32, np.int32, np.int8, np.int32))

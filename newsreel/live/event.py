@@ -1,6 +1,7 @@
-"""One live event, as the gateway holds it between its arrival and its window."""
+"""One live event, from its arrival at the gateway to the engine."""
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import Any, Final
 
 import msgspec
@@ -13,7 +14,7 @@ ERROR: Final = "error"
 
 
 class LiveEvent(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
-    """Its JSON is a line of the record."""
+    """Its JSON is a line of the record, and of its window."""
 
     time: int = 0
     kind: str
@@ -41,14 +42,20 @@ class LiveEvent(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 
 WIRE_SCHEMA: Final = SCHEMA.append(pa.field(POSITION, pa.int64()))
 _ROWS_AT_ONCE: Final = 256
-_ROW: Final = pa.struct(WIRE_SCHEMA)
 _KINDS: Final = {name: number for number, name in enumerate(KIND_NAMES)}
 
+encode_lines: Final = msgspec.json.Encoder().encode_lines
+decode_lines: Final = msgspec.json.Decoder(LiveEvent).decode_lines
 
-def to_batch(events: Sequence[LiveEvent]) -> pa.RecordBatch:
-    # The fields stand in the order of the columns.
-    rows = [(event.time, _KINDS[event.kind], *msgspec.structs.astuple(event)[2:-1]) for event in events]
-    return pa.RecordBatch.from_struct_array(pa.array(rows, _ROW))
+
+def column_of(events: Sequence[LiveEvent], name: str) -> list[Any]:
+    if name == "kind":
+        return [_KINDS[event.kind] for event in events]
+    return list(map(attrgetter(name), events))
+
+
+def to_batch(events: Sequence[LiveEvent], schema: pa.Schema = WIRE_SCHEMA) -> pa.RecordBatch:
+    return pa.record_batch([column_of(events, name) for name in schema.names], schema=schema)
 
 
 def to_objects(events: pa.RecordBatch) -> Iterator[dict[str, Any]]:

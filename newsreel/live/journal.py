@@ -11,7 +11,7 @@ import msgspec
 import pyarrow as pa
 
 from newsreel.errors import InputError, NewsreelError
-from newsreel.live.event import LiveEvent, to_batch
+from newsreel.live.event import LiveEvent, decode_lines, encode_lines, to_batch
 from newsreel.logs import write_parquet
 from newsreel.logs.imported import header_line
 
@@ -23,7 +23,6 @@ _BYTES_AT_ONCE: Final = 4 << 20
 class Journal:
     def __init__(self, path: Path, timezone: str, started: int) -> None:
         self._path, self._started = path, started
-        self._encoder = msgspec.json.Encoder()
         self._file = path.open("xb")
         self._file.write(header_line(timezone))
 
@@ -31,7 +30,7 @@ class Journal:
         """Once this returns, the events outlast a kill of the process. A failure closes the journal."""
         whole = self._file.tell()
         try:
-            self._file.write(self._encoder.encode_lines(events))
+            self._file.write(encode_lines(events))
             self._file.flush()
         except OSError as error:
             # The events are refused, so none of them may turn up at the next start.
@@ -76,12 +75,11 @@ def convert(journal: Path, timezone: str) -> Converted:
 
 def read_events(journal: Path) -> Iterator[list[LiveEvent]]:
     """With the positions under which they were published."""
-    decode = msgspec.json.Decoder(LiveEvent).decode
     with journal.open("rb") as file:
         file.readline()
         try:
             while lines := file.readlines(_BYTES_AT_ONCE):
-                yield list(map(decode, lines))
+                yield decode_lines(b"".join(lines))
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise InputError(f"{journal} is not as newsreel wrote it: {error}") from error
 

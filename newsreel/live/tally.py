@@ -28,7 +28,7 @@ WHOLE_TEST: Final = -1
 HOURS_KEPT: Final = 31 * 24
 
 _COLUMNS: Final = ("kind", "publisher", "arm", "list_id", "fallback")
-_SCHEMA: Final = pa.schema([*map(SCHEMA.field, _COLUMNS), (POSITION, pa.int64())])
+TRAFFIC: Final = pa.schema([*map(SCHEMA.field, _COLUMNS), (POSITION, pa.int64())])
 # What one row adds. It is a click without a list, an error with its code, or has a list.
 _FACTS: Final = np.dtype(
     [
@@ -59,7 +59,7 @@ class LiveTotals(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 def traffic_rows(events: pa.RecordBatch) -> pa.RecordBatch:
     """Of clicks and served lists, the columns that a `Tally` reads."""
-    return events.select(_SCHEMA.names).cast(_SCHEMA)
+    return events.select(TRAFFIC.names).cast(TRAFFIC)
 
 
 class _Site:

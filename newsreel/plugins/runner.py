@@ -25,7 +25,7 @@ _MOST_CANDIDATES = 10_000_000
 
 
 class PluginRunner:
-    parallel = False
+    compiled = False
 
     def __init__(self, plugin: Plugin, publisher: str, arm: int, settings: Settings) -> None:
         self.arms = [arm]

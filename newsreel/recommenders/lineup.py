@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from newsreel.engine.model import Model
-from newsreel.engine.site import Runner
+from newsreel.engine.runner import Runner
 from newsreel.engine.walk import Walker
 from newsreel.events import TEXT_ATTRIBUTES
 from newsreel.plugins.loading import Maker, Plugin, load_plugin

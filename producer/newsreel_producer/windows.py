@@ -3,13 +3,15 @@
 import threading
 import uuid
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import pyarrow as pa
 
 from newsreel.errors import NewsreelError
+from newsreel.events import KIND_NAMES
+from newsreel.live.event import LiveEvent, encode_lines
 from newsreel_broker.batches import encode_batch, select_rows
 from newsreel_broker.cluster import REQUEST_SECONDS, BrokerError, Cluster
 from newsreel_broker.control import Control
@@ -31,6 +33,7 @@ class EncodedWindow:
     events: int
     # Of its frames, for each event topic.
     payloads: list[list[memoryview]]
+    is_live: bool = False
 
 
 @dataclass(slots=True)
@@ -46,6 +49,14 @@ def encode_window(events: pa.RecordBatch, run: Run) -> EncodedWindow:
         chosen = kinds == kind
         payloads.append(cut_bytes(encode_batch(select_rows(events, chosen))) if chosen.any() else [])
     return EncodedWindow(events.num_rows, payloads)
+
+
+def encode_live_window(events: Sequence[LiveEvent]) -> EncodedWindow:
+    by_kind: dict[str, list[LiveEvent]] = {kind: [] for kind in KIND_NAMES}
+    for event in events:
+        by_kind[event.kind].append(event)
+    payloads = [cut_bytes(encode_lines(some)) if some else [] for some in by_kind.values()]
+    return EncodedWindow(len(events), payloads, is_live=True)
 
 
 def empty_window(run: Run) -> EncodedWindow:
@@ -82,7 +93,8 @@ class _Epoch:
             for topic, pieces in zip(self._topics, encoded.payloads, strict=True):
                 for part, piece in enumerate(pieces):
                     on_delivery = partial(self._delivered, topic, partition, waiting)
-                    self.sender.send(topic, partition, Events(window, part, parts), piece, on_delivery)
+                    header = Events(window, part, parts, encoded.is_live)
+                    self.sender.send(topic, partition, header, piece, on_delivery)
         except BrokerError as error:
             self.fail(error)
         return window

@@ -54,6 +54,27 @@ def test_lists_and_measures_follow_the_rules_at_any_batch_size(events, chosen, s
     assert_agrees(events, chosen, size=size, dictionaries=dictionaries)
 
 
+@settings(max_examples=30)
+@given(logs(arms=(*SPECS, "control")), run_settings, st.sampled_from([1, 3, 50]))
+def test_live_windows_follow_the_same_rules(events, chosen, size):
+    assert_agrees(events, chosen, size=size, live=True)
+
+
+@pytest.mark.parametrize(("size", "restart"), [(1, False), (7, False), (100, False), (60, True)])
+def test_a_model_that_is_seldom_asked_has_learned_every_view(size, restart):
+    chosen = Settings(recommenders=(*SPECS, "trending", "recent", "sr", "stan", "blend"), save_lists=True)
+    events = random_log(size, 3000, 40, 20, gaps=(0, 1, 200_000), arms=chosen.recommenders)
+    seldom = ("title", "text", "body", "keywords")
+    events = [
+        event if number % 500 < 30 else event | dict.fromkeys(seldom)
+        for number, event in enumerate(events)
+        if number % 500 < 30 or "clicked" not in event
+    ]
+    in_windows = run_engine(events, chosen, size=size, restart=restart, live=True)
+    assert in_windows[:2] == run_engine(events, chosen)[:2]
+    assert sum(map(bool, in_windows[1].values())) > 300
+
+
 @settings(max_examples=15)
 @given(logs(arms=SPECS), run_settings, st.sampled_from([9, 40]))
 def test_a_restored_engine_goes_on_as_if_nothing_had_happened(events, chosen, size):

@@ -2,19 +2,19 @@
 
 import asyncio
 import time
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Final
 
-from newsreel.live.event import LiveEvent, to_batch
+from newsreel.live.event import LiveEvent
 from newsreel.live.record import Record
 from newsreel_broker.messages import WindowId
 from newsreel_metrics.pipeline import PipelineMetrics
 from newsreel_producer.feed import Feed
 from newsreel_producer.gateway.entries import Delivery, Entry, WaitingLists
-from newsreel_producer.partitions import hashed, split
-from newsreel_producer.windows import EncodedWindow, WindowWriter, encode_window
+from newsreel_producer.partitions import hashed
+from newsreel_producer.windows import EncodedWindow, WindowWriter, encode_live_window
 
 # A window costs far more than an event in it, so under load events wait this long for each other.
 _WINDOW_SECONDS: Final = 0.004
@@ -46,6 +46,7 @@ class Outbox:
     ) -> None:
         self._writer, self._feed, self._record, self._pipeline = writer, feed, record, pipeline
         self._loop = asyncio.get_running_loop()
+        self._place = hashed(writer.run.partitions)
         self._time = last_time
         self._position = writer.first_live_position
         self._queue: deque[Entry] = deque()
@@ -154,12 +155,13 @@ class Outbox:
         if not events:
             self._settle()
             return
-        run, batch = self._writer.run, to_batch(events)
-        self._pipeline.count_events(batch)
-        for partition, part in split(batch, run.partitions, hashed(run.partitions)):
-            cut.windows[partition] = encode_window(part, run)
+        self._pipeline.count_live_events(events)
+        by_partition = defaultdict(list)
+        for event in events:
+            by_partition[self._place(event.publisher)].append(event)
+        cut.windows = {partition: encode_live_window(own) for partition, own in by_partition.items()}
         self._send(cut)
-        if run.embedded:
+        if self._writer.run.embedded:
             for partition, window in cut.windows.items():
                 cost = _FRAME_BYTES + max(sum(map(len, frames)) for frames in window.payloads)
                 self._unscored.append((partition, self._writer.last_windows[partition], cost))

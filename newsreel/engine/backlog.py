@@ -1,0 +1,57 @@
+"""Lets a model that no request asks leave a few views for later, and learn them all in one go.
+
+A live window holds a handful of events, and calling a model costs more than its work on them.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec.structs import replace
+
+from newsreel.engine.rows import ROW, Stretch
+from newsreel.engine.runner import Runner
+
+_ROOM = 256
+
+
+class Backlog:
+    """One publisher's. It never reaches across days."""
+
+    def __init__(self, runners: list[Runner]) -> None:
+        self._runners = runners
+        self._places = {arm: place for place, runner in enumerate(runners) for arm in runner.arms}
+        self._always = {place for place, runner in enumerate(runners) if not runner.compiled}
+        self._rows = np.zeros(_ROOM, ROW)
+        self._length = 0
+        # For each runner, how many of the rows it has learned.
+        self._learned = [0] * len(runners)
+        self._latest: Stretch | None = None
+
+    def has_room(self, stretch: Stretch) -> bool:
+        """A change of text can take long, and must not pile up before some later request."""
+        return not stretch.changes and self._length + len(stretch.rows) <= _ROOM
+
+    def add(self, stretch: Stretch, asked: list[int]) -> Iterator[tuple[Runner, Stretch]]:
+        """Take a stretch without clicks. Gives the runners of the arms asked, each with its work."""
+        start, self._latest = self._length, stretch
+        self._length += len(stretch.rows)
+        self._rows[start : self._length] = stretch.rows
+        for place in self._always.union(map(self._places.__getitem__, asked)):
+            learned, self._learned[place] = self._learned[place], self._length
+            yield self._runners[place], stretch if learned == start else self._from(learned, stretch)
+        # To all who come later, the requests are plain views.
+        self._rows["limit"][start : self._length] = 0
+
+    def clear(self) -> list[tuple[Runner, Stretch]]:
+        """The runners that are behind, each with what it has to learn."""
+        if (latest := self._latest) is None:
+            return []
+        progress = zip(self._runners, self._learned, strict=True)
+        work = [
+            (runner, self._from(learned, latest)) for runner, learned in progress if learned < self._length
+        ]
+        self._length, self._learned, self._latest = 0, [0] * len(self._runners), None
+        return work
+
+    def _from(self, start: int, latest: Stretch) -> Stretch:
+        return replace(latest, rows=self._rows[start : self._length])
