@@ -12,12 +12,15 @@ from typing import Any, Final, TypeVar
 
 from faust.types import Message, StreamT
 
+from newsreel.errors import NewsreelError
 from newsreel_agents.checkpoints import Checkpoint, Slots, Table
 from newsreel_agents.faust_app import Offsets, RunApp
 from newsreel_agents.inbox import Bookmark
-from newsreel_agents.snapshots import LostSnapshotError, Snapshot, fork_snapshot, take_snapshot
+from newsreel_agents.rerun import Rerun, Rerunner
+from newsreel_agents.snapshots import Snapshot, take_snapshot
 from newsreel_agents.stage import Context, Stage
 from newsreel_broker.frames import Unpacker
+from newsreel_broker.sender import Sender
 
 # Reading a topic pauses above this, so that a backlog, or a topic far ahead of the others, stays on Kafka.
 _MAX_HELD_BYTES: Final = 32 << 20
@@ -42,6 +45,7 @@ class Holding:
     save_at: float
     flush_at: float = 0
     saving: "asyncio.Task[None] | None" = None
+    rerun_failed: bool = False
     paused: set[str] = field(default_factory=set)
     # For each topic, the offset that came in place of the next one.
     jumps: dict[str, int] = field(default_factory=dict)
@@ -56,6 +60,8 @@ class Agent:
         *,
         app: RunApp,
         context: Context,
+        sender: Sender,
+        rerunner: Rerunner,
         is_gap_empty: Callable[[str, int, int, int], Awaitable[bool]],
         checkpoint_seconds: float,
     ) -> None:
@@ -65,6 +71,8 @@ class Agent:
         self._new_stage = new_stage
         self._app = app
         self._context = context
+        self._sender = sender
+        self._rerunner = rerunner
         self._is_gap_empty = is_gap_empty
         self._checkpoint_seconds = checkpoint_seconds
         self._thread = ThreadPoolExecutor(1, name)
@@ -92,7 +100,7 @@ class Agent:
         self.holdings = {number: held for number, held in self.holdings.items() if number in partitions}
         for partition in sorted(partitions):
             held = self.holdings.get(partition)
-            slots = held.slots if held else Slots(self._context, self.name, partition, table)
+            slots = held.slots if held else Slots(self._context, self._sender, self.name, partition, table)
             checkpoint = slots.newest(beyond=held.stage.inbox.bookmark() if held else None)
             if held is None or checkpoint is not None:
                 stage = await asyncio.to_thread(self._restore, partition, checkpoint)
@@ -188,7 +196,8 @@ class Agent:
             if not self._app.rebalancing:
                 await self._app.seek({(topic, stage.partition): stage.inbox.next_offsets[topic]})
                 self._app.resume(topic, stage.partition)
-        if now >= holding.save_at and holding.saving is None:
+        is_due, stage.wants_checkpoint = stage.wants_checkpoint or now >= holding.save_at, False
+        if is_due and holding.saving is None:
             await self._start_checkpoint(holding)
 
     async def _run(self, job: Callable[[], None], *, here: bool) -> None:
@@ -204,25 +213,38 @@ class Agent:
             holding.flush_at = time.monotonic() + _LIVE_FLUSH_SECONDS
 
     async def _start_checkpoint(self, holding: Holding) -> None:
-        bookmark = holding.stage.inbox.bookmark()
+        stage, context = holding.stage, self._context
+        bookmark = stage.inbox.bookmark()
         # The embedded broker would drop the chunks, and goes down with the run in any case.
-        if self._context.run.embedded or not holding.stage.restorable or bookmark == holding.saved:
+        if context.run.embedded or not stage.restorable or bookmark == holding.saved:
             return
         started = time.monotonic()
-        await self._run(partial(self._flush, holding), here=self._context.run.live)
-        if holding.stage.forks_snapshots and not self._stopping:
-            snapshot = fork_snapshot(holding.stage, bookmark)
+        await self._run(partial(self._flush, holding), here=context.run.live)
+        if stage.is_rerun_for_snapshots and not holding.rerun_failed and not self._stopping:
+            job = Rerun(
+                context.run, context.group, stage.partition, holding.slots.latest, bookmark, stage.reached
+            )
+            holding.saving = asyncio.create_task(self._rerun_and_save(holding, job, started))
         else:
-            snapshot = await self._on_thread(take_snapshot, holding.stage, bookmark)
-        holding.saving = asyncio.create_task(self._save(holding, snapshot, started))
+            holding.rerun_failed = False
+            snapshot = await self._on_thread(take_snapshot, stage, bookmark)
+            holding.saving = asyncio.create_task(self._save(holding, snapshot, started))
+
+    async def _rerun_and_save(self, holding: Holding, job: Rerun, started: float) -> None:
+        try:
+            snapshot = await self._rerunner.snapshot(job)
+        except NewsreelError as error:
+            if not self._stopping:
+                logger.warning("Replies will wait for a checkpoint: making it aside failed, since %s.", error)
+            holding.rerun_failed, holding.saving = True, None
+            return
+        # If the partition has moved meanwhile, its slots are another worker's.
+        if self.holdings.get(job.partition) is holding:
+            await self._save(holding, snapshot, started)
 
     async def _save(self, holding: Holding, snapshot: Snapshot, started: float) -> None:
         try:
             await asyncio.to_thread(holding.slots.save, snapshot)
-        except LostSnapshotError as error:
-            logger.warning("Skipped a checkpoint, since %s.", error)
-            holding.save_at, holding.saving = time.monotonic() + self._checkpoint_seconds, None
-            return
         except Exception as error:  # noqa: BLE001 - raised by `work`
             self.fail(error)
             return

@@ -20,9 +20,10 @@ from newsreel_agents.stage import Context, Stage
 from newsreel_broker.frames import MAX_PAYLOAD, cut_bytes
 from newsreel_broker.messages import Reached
 from newsreel_broker.runs import STATE
+from newsreel_broker.sender import Sender
 
 FORMAT_VERSION: Final = 1
-# Replies share the connection, and wait behind whatever was sent before them.
+# Live, a checkpoint trickles out, so that neither this process nor the broker is busy with it for long.
 _LIVE_CHUNK_BYTES: Final = 128 << 10
 _LIVE_PAUSE_SECONDS: Final = 0.005
 
@@ -56,21 +57,24 @@ class Checkpoint:
         stage.has_news = True
 
 
-def _hash(chunk: bytes | memoryview) -> bytes:
+def _hash(chunk: bytes) -> bytes:
     return hashlib.sha256(chunk).digest()
 
 
 class Slots:
     """The two checkpoints of one agent on one partition."""
 
-    def __init__(self, context: Context, agent: str, partition: int, table: Table) -> None:
+    def __init__(self, context: Context, sender: Sender, agent: str, partition: int, table: Table) -> None:
         self._context = context
+        self._sender = sender
         self._agent = agent
         self._partition = partition
         self._table = table
         self._next_slot = 0
         self._chunks_held = [0, 0]
         self.saved_at: float | None = None
+        # Kept in a live run, where the next checkpoint is made from it.
+        self.latest: Checkpoint | None = None
 
     def newest(self, beyond: Bookmark | None = None) -> Checkpoint | None:
         """The furthest whole checkpoint in the table, if it is past this bookmark."""
@@ -85,27 +89,34 @@ class Slots:
             chunks = [self._table.get(self._key(slot, index), b"") for index in range(len(manifest.hashes))]
             if list(map(_hash, chunks)) == manifest.hashes:
                 best, beyond = Checkpoint(manifest, chunks), manifest.bookmark
-                self._next_slot, self.saved_at = 1 - slot, manifest.time
+                self._note(slot, best)
         return best
 
     def save(self, snapshot: Snapshot) -> None:
         """Blocks until the stage's outputs, then the chunks, then the manifest are with the broker."""
         slot, is_live = self._next_slot, self._context.run.live
-        chunks = cut_bytes(snapshot.read(), _LIVE_CHUNK_BYTES if is_live else MAX_PAYLOAD)
-        for index, chunk in enumerate(chunks):
-            self._put(self._key(slot, index), bytes(chunk))
+        chunks: list[bytes] = []
+        for index, chunk in enumerate(
+            cut_bytes(snapshot.content, _LIVE_CHUNK_BYTES if is_live else MAX_PAYLOAD)
+        ):
+            chunks.append(bytes(chunk))
+            self._put(self._key(slot, index), chunks[index])
             if is_live:
-                self._context.sender.flush()
+                self._sender.flush()
                 time.sleep(_LIVE_PAUSE_SECONDS)
         for index in range(len(chunks), self._chunks_held[slot]):
             self._put(self._key(slot, index), None)
         self._chunks_held[slot] = len(chunks)
-        self._context.sender.flush()
+        self._sender.flush()
         hashes, token = list(map(_hash, chunks)), self._context.run.token
         manifest = Manifest(FORMAT_VERSION, token, snapshot.bookmark, snapshot.reached, hashes, time.time())
         self._put(self._key(slot, "manifest"), msgspec.msgpack.encode(manifest))
-        self._context.sender.flush()
-        self._next_slot, self.saved_at = 1 - slot, manifest.time
+        self._sender.flush()
+        self._note(slot, Checkpoint(manifest, chunks))
+
+    def _note(self, slot: int, checkpoint: Checkpoint) -> None:
+        self._next_slot, self.saved_at = 1 - slot, checkpoint.manifest.time
+        self.latest = checkpoint if self._context.run.live else None
 
     def _manifest(self, slot: int) -> Manifest | None:
         key = self._key(slot, "manifest")
@@ -130,4 +141,4 @@ class Slots:
     def _put(self, key: bytes, value: bytes | None) -> None:
         # Straight to the changelog, since Faust's own producer gives up when the broker restarts.
         changelog = self._context.run.topic(STATE, self._context.group)
-        self._context.sender.send_raw(changelog, self._partition, key, value)
+        self._sender.send_raw(changelog, self._partition, key, value)

@@ -14,6 +14,8 @@ from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 from faust.types.auth import CredentialsT
+from mode import ServiceT
+from mode.services import WaitResults
 from mode.threads import ServiceThread
 from mode.utils.futures import maybe_async
 
@@ -78,6 +80,20 @@ class _Consumer(driver.Consumer):
             if not self._is_changelog_tp(tp):
                 self._read_offset.pop(tp, None)
             yield tp, message
+
+    async def sleep(self, n: Any) -> None:
+        """Faust sleeps for no time before each fetch, at the cost of a task and a timer."""
+        await (super().sleep(n) if n else asyncio.sleep(0))
+
+    async def wait_first(self, *coros: Any, timeout: Any = None) -> WaitResults:
+        """Faust makes four tasks to hand a message over, in case that blocks. Mostly it plainly will not."""
+        flow = self.app.flow_control
+        is_handover = len(coros) == 2 and getattr(coros[0], "__name__", "") == "on_message"
+        if not (is_handover and self.flow_active and flow.is_active()) or any(q.full() for q in flow._queues):
+            return await super().wait_first(*coros, timeout=timeout)
+        handover, suspension = coros
+        suspension.close()
+        return WaitResults([handover], [await handover], stopped=False)
 
     def pause_partitions(self, tps: Iterable[TP]) -> None:
         """Faust only stops taking their records. One left untaken holds up all of aiokafka's for 100 ms."""
@@ -216,6 +232,12 @@ class RunApp(faust.App):
     @property
     def _aiokafka_thread(self) -> driver.AIOKafkaConsumerThread:
         return cast(_Consumer, self.consumer)._thread
+
+    def on_init_dependencies(self) -> Iterable[ServiceT]:
+        """Nothing reads the statistics that Faust would keep of each message."""
+        dependencies = super().on_init_dependencies()
+        self.sensors.remove(self.monitor)
+        return dependencies
 
     def _new_transport(self) -> driver.Transport:
         return _Transport(self.conf.broker_consumer, self, loop=self.loop)

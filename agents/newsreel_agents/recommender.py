@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sized
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 from typing import TypeVar
 
@@ -45,8 +45,6 @@ class RecommenderStage(Stage):
         self.engine = engine
         self.restorable = engine.restorable
         self.may_wait = engine.has_plugins
-        # A plug-in may rely on threads or devices, which a fork leaves behind.
-        self.forks_snapshots = context.run.live and not engine.has_plugins
         self._answers: list[pa.RecordBatch] = []
         self._traffic: list[pa.RecordBatch] = []
         self._live_traffic: list[LiveEvent] = []
@@ -77,6 +75,10 @@ class RecommenderStage(Stage):
         for is_live, alike in groupby(windows, attrgetter("is_live")):
             (self._apply_live if is_live else self._apply_batches)(list(alike))
         self.has_news = True
+        is_live, has_events = windows[-1].is_live, any(map(len, chain(*windows[-1].payloads)))
+        # A plug-in may act on the world, so it never gets an event twice.
+        self.is_rerun_for_snapshots = is_live and has_events and not self.engine.has_plugins
+        self.wants_checkpoint = is_live and not has_events
 
     def _apply_batches(self, windows: list[Window]) -> None:
         run, batches = self.context.run, []
@@ -110,7 +112,7 @@ class RecommenderStage(Stage):
             self._reach(events[-1].position)
             output = self.engine.process_columns(LiveColumns(events, run.settings.timezone))
             for payload in encode_values(list(output.replies.items())):
-                self.send(run.topic(REPLIES), Replies(), payload)
+                self.context.send_reply(run.topic(REPLIES), self.partition, Replies(), payload)
 
     def _decode(self, windows: list[Window], decode: Callable[[bytes], Decoded]) -> list[tuple[int, Decoded]]:
         """The events of each window and kind, with the kind. They count as reached from now on."""

@@ -9,7 +9,6 @@ from newsreel.engine.arrays import Arrays
 from newsreel_agents.inbox import Inbox
 from newsreel_broker.messages import Header, Reached
 from newsreel_broker.runs import Run
-from newsreel_broker.sender import Sender
 
 
 class Model(Protocol):
@@ -23,13 +22,22 @@ class Model(Protocol):
     def restore(self, publisher: str, arrays: Arrays, /) -> None: ...
 
 
+# Takes a topic, a partition, a header and a payload.
+Send = Callable[[str, int, Header, bytes | memoryview], None]
+
+
+def _send_nothing(*_: object) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Context:
     """What all the stages of a worker share."""
 
     run: Run
     group: int
-    sender: Sender
+    send: Send = _send_nothing
+    send_reply: Send = _send_nothing
 
     @property
     def tallies_traffic(self) -> bool:
@@ -45,7 +53,10 @@ class Stage(ABC):
     restorable = True
     # Whether even a little work can take any time, as a plug-in's can.
     may_wait = False
-    forks_snapshots = False
+    # Whether a snapshot is left to another process, since replies would wait for one taken here.
+    is_rerun_for_snapshots = False
+    # Set at a good moment for a checkpoint.
+    wants_checkpoint = False
 
     def __init__(self, context: Context, partition: int) -> None:
         self.context = context
@@ -67,4 +78,4 @@ class Stage(ABC):
         """Publish what the work so far has produced."""
 
     def send(self, topic: str, header: Header, payload: bytes | memoryview = b"") -> None:
-        self.context.sender.send(topic, self.partition, header, payload)
+        self.context.send(topic, self.partition, header, payload)

@@ -21,13 +21,14 @@ from newsreel_agents.evaluator import EvaluatorStage
 from newsreel_agents.faust_app import Offsets, RunApp, Share
 from newsreel_agents.inbox import Bookmark
 from newsreel_agents.recommender import RecommenderStage
+from newsreel_agents.rerun import Rerunner
 from newsreel_agents.stage import Context
 from newsreel_agents.watch import StuckError, Watch
 from newsreel_broker.cluster import BrokerError, Cluster
 from newsreel_broker.control import Control
 from newsreel_broker.messages import Alive, Failure, Reached
-from newsreel_broker.runs import ANSWERS, SCORES, STATE, Run
-from newsreel_broker.sender import Sender
+from newsreel_broker.runs import ANSWERS, REPLIES, SCORES, STATE, Run
+from newsreel_broker.sender import HastySender, Sender
 from newsreel_metrics.pipeline import resident_memory
 from newsreel_metrics.scores import ScoreMetrics
 
@@ -59,7 +60,10 @@ class Worker:
         self._cluster, self._run, self._options = cluster, run, options
         self._settings = run.group_settings(options.group)
         self._sender = Sender(cluster, run.token)
-        self._context = context = Context(run, options.group, self._sender)
+        self._hasty_sender = HastySender(cluster, run.token) if run.live else None
+        send_reply = (self._hasty_sender or self._sender).send
+        self._context = context = Context(run, options.group, self._sender.send, send_reply)
+        self._rerunner = Rerunner(cluster)
         self._app = app = RunApp(cluster, run, options.group, options.share, self._seek)
         self._watch = Watch(cluster, run, options.group, app)
         self._table = app.Table(
@@ -80,6 +84,8 @@ class Worker:
             Agent,
             app=app,
             context=context,
+            sender=self._sender,
+            rerunner=self._rerunner,
             is_gap_empty=self._watch.is_gap_empty,
             checkpoint_seconds=options.checkpoint_seconds,
         )
@@ -99,6 +105,8 @@ class Worker:
         # A plug-in that may not be loaded here stops this worker only, not the run.
         engine = self._new_engine()
         self._sender.prepare(self._run.topic_configs())
+        if self._hasty_sender:
+            self._hasty_sender.prepare(self._run.topic(REPLIES))
         work = [asyncio.create_task(agent.work()) for agent in self._agents]
         chores = (self._run_faust(engine), self._beat(control), stopped.wait())
         tasks: list[asyncio.Task[Any]] = [*work, *map(asyncio.create_task, chores)]
@@ -109,6 +117,7 @@ class Worker:
             if stopped.is_set():
                 for agent in self._agents:
                     agent.stop()
+                await asyncio.to_thread(self._rerunner.close)
                 await asyncio.wait(work, timeout=_GOODBYE_SECONDS)
         except StuckError as error:
             if self._generation is None and self._cluster.answers():
@@ -119,6 +128,7 @@ class Worker:
             self._report(error)
             raise
         finally:
+            self._rerunner.close()
             # Leaving the group hands the partitions over at once, instead of after the session's timeout.
             await asyncio.wait([asyncio.create_task(self._app.leave_group())], timeout=2)
 
@@ -164,6 +174,8 @@ class Worker:
             if cause := self._app.crash_cause:
                 raise StuckError(f"Faust has stopped: {cause!r}") from cause
             self._send_heartbeat()
+            if self._hasty_sender:
+                self._hasty_sender.forget_failures()
             await asyncio.sleep(_HEARTBEAT_SECONDS)
             if control is not None:
                 control.refresh()

@@ -25,7 +25,7 @@ class Control:
         self.writer: str | None = None
         self.epoch = 0
         self.finished = False
-        self._reader = Reader(cluster, None, {topic: 1}, from_start=[topic], wait_ms=20)
+        self._reader = Reader(cluster, None, {(topic, 0): 0}, wait_ms=20)
         self.catch_up()
 
     def refresh(self, seconds: float = 0) -> None:

@@ -45,7 +45,8 @@ class Events(Message, frozen=True):
     part: int
     # How many frames the window has on each event topic.
     parts: tuple[int, ...]
-    # Live events come as JSON Lines, and a log's or a record's as an Arrow batch.
+    # Live events come as JSON Lines, and a log's or a record's as an Arrow batch. A live window without
+    # events says that the gateway is about to open its port.
     is_live: bool = False
 
 

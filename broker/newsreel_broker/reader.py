@@ -1,8 +1,9 @@
 """Reading whole topics without a consumer group, as writers and starting workers do."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
+from itertools import chain
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
@@ -11,6 +12,15 @@ from newsreel_broker.cluster import CONNECT_SECONDS, BrokerError, Cluster, broke
 from newsreel_broker.frames import Frame, Unpacker
 
 _REFUSED = (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError._FATAL)
+
+# By topic and partition, the first offset to read. None stands for what is sent once the reader is made.
+Starts = Mapping[tuple[str, int], int | None]
+
+
+def all_partitions(
+    topic: str, partitions: int, *, start: int | None = None
+) -> dict[tuple[str, int], int | None]:
+    return {(topic, partition): start for partition in range(partitions)}
 
 
 def fetch_wait_ms(*, embedded: bool, live: bool) -> int:
@@ -58,24 +68,11 @@ def first_offset_from(cluster: Cluster, topic: str, partition: int, offset: int)
 class Reader:
     """For one thread at a time."""
 
-    def __init__(
-        self,
-        cluster: Cluster,
-        token: int | None,
-        partitions: Mapping[str, int],
-        *,
-        from_start: Collection[str] = (),
-        wait_ms: int = 100,
-    ) -> None:
-        """Topics in `from_start` are read in full, the others from what is sent once this has returned."""
+    def __init__(self, cluster: Cluster, token: int | None, starts: Starts, *, wait_ms: int = 100) -> None:
         self.unpacker = Unpacker(token)
         self._embedded = cluster.embedded
-        self._consumer = _open_consumer(cluster, next(iter(partitions)), wait_ms)
-        self._next = {
-            (topic, partition): 0 if topic in from_start else self._end(topic, partition)
-            for topic, count in partitions.items()
-            for partition in range(count)
-        }
+        self._consumer = _open_consumer(cluster, next(iter(starts))[0], wait_ms)
+        self._next = {key: self._end(*key) if offset is None else offset for key, offset in starts.items()}
         self._consumer.assign([TopicPartition(*key, offset) for key, offset in self._next.items()])
 
     def read(self, seconds: float, *, only_one: bool = False) -> list[Frame]:
@@ -98,13 +95,17 @@ class Reader:
     def read_backlog(self) -> list[Frame]:
         """Return at least all that the topics hold now."""
         ends = {key: self._end(*key) for key in self._next}
-        frames: list[Frame] = []
+        return list(chain.from_iterable(self.read_until(ends)))
+
+    def read_until(self, ends: Mapping[tuple[str, int], int]) -> Iterator[list[Frame]]:
+        """At least all the frames before these offsets."""
         deadline = time.monotonic() + CONNECT_SECONDS
         while any(self._next[key] < end for key, end in ends.items()):
             if time.monotonic() > deadline:
                 raise BrokerError(f"the broker did not deliver its messages in {CONNECT_SECONDS} s")
-            frames += self.read(0.1)
-        return frames
+            if frames := self.read(0.1):
+                yield frames
+                deadline = time.monotonic() + CONNECT_SECONDS
 
     def close(self) -> None:
         self._consumer.close()

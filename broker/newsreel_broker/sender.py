@@ -5,7 +5,8 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from typing import Final
+from contextlib import suppress
+from typing import Any, Final
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
@@ -19,6 +20,42 @@ _QUEUE_KIB: Final = 65_536
 OnDelivery = Callable[[int | None], None]
 
 
+def _open_producer(cluster: Cluster, config: dict[str, Any]) -> Producer:
+    with broker_errors("set up a Kafka producer"):
+        return Producer(cluster.client_config() | {"linger.ms": 0, "retry.backoff.ms": 10} | config)
+
+
+def _look_up(producer: Producer, topics: Iterable[str]) -> None:
+    """Otherwise the first frame on each topic can wait a second for that."""
+    with broker_errors("look up the run's topics"):
+        for topic in topics:
+            producer.list_topics(topic, timeout=CONNECT_SECONDS)
+
+
+class HastySender:
+    """For frames that are worthless when late. Nothing confirms them, and any may be lost.
+
+    It has its own connection, so they never wait behind a checkpoint.
+    """
+
+    def __init__(self, cluster: Cluster, token: int) -> None:
+        self._token = token
+        self._producer = _open_producer(
+            cluster, {"acks": 0, "message.timeout.ms": 1000, "delivery.report.only.error": True}
+        )
+
+    def prepare(self, topic: str) -> None:
+        _look_up(self._producer, [topic])
+
+    def send(self, topic: str, partition: int, header: Header, payload: bytes | memoryview) -> None:
+        with suppress(BufferError, KafkaException):
+            self._producer.produce(topic, pack(self._token, header, payload), None, partition)
+
+    def forget_failures(self) -> None:
+        """Call it every second or so."""
+        self._producer.poll(0)
+
+
 class Sender:
     """Safe to use from several threads. After one failed delivery it sends nothing more."""
 
@@ -27,14 +64,11 @@ class Sender:
         self.failure: BrokerError | None = None
         config = {
             "enable.idempotence": True,
-            "linger.ms": 0,
-            "retry.backoff.ms": 10,
             # A frame is retried for as long as the broker is away.
             "message.timeout.ms": 0,
             "queue.buffering.max.kbytes": _QUEUE_KIB,
         }
-        with broker_errors("set up a Kafka producer"):
-            self._producer = Producer(cluster.client_config() | config)
+        self._producer = _open_producer(cluster, config)
         self._closed = False
         self._numbers = itertools.count()
         # The numbers of the messages on their way, oldest first.
@@ -108,10 +142,7 @@ class Sender:
         self.check()
 
     def prepare(self, topics: Iterable[str]) -> None:
-        """Look these topics up now. Otherwise the first frame on each can wait a second for that."""
-        with broker_errors("look up the run's topics"):
-            for topic in topics:
-                self._producer.list_topics(topic, timeout=CONNECT_SECONDS)
+        _look_up(self._producer, topics)
 
     def check(self) -> None:
         if self.failure is not None:

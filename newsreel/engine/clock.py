@@ -11,6 +11,8 @@ from newsreel.engine.arrays import Array
 
 # Every zone's offset, and every change of it, is a whole number of quarter hours.
 _QUARTER = 15 * 60 * 1000
+# Up to this many times, finding the runs of equal ones takes longer than reading each.
+_FEW = 32
 _EPOCH = date(1970, 1, 1)
 
 
@@ -30,6 +32,9 @@ def _read_clock(quarter: int, timezone: str) -> tuple[int, int, int]:
 
 def read_clock(times: Array, timezone: str) -> Clock:
     """The clock at each of these epoch milliseconds."""
+    if 0 < len(times) <= _FEW:
+        each = [_read_clock(time // _QUARTER, timezone) for time in times.tolist()]
+        return Clock(*np.array(list(zip(*each, strict=True)), np.int32))
     quarters = times // _QUARTER
     bounds = run_bounds(quarters)
     readings = [_read_clock(quarter, timezone) for quarter in quarters[bounds[:-1]].tolist()]

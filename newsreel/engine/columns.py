@@ -39,28 +39,16 @@ class Columns(ABC):
         """For each row, the number that its value means."""
 
     @abstractmethod
+    def by_publisher(self) -> Iterator[tuple[str, Array]]:
+        """Each publisher with the indices of its rows. What was served is no event for a recommender."""
+
+    @abstractmethod
     def _read_texts(self, name: str) -> Texts: ...
 
     def texts(self, name: str) -> Texts:
         if name not in self._texts:
             self._texts[name] = self._read_texts(name)
         return self._texts[name]
-
-    def by_publisher(self) -> Iterator[tuple[str, Array]]:
-        """Each publisher with the indices of its rows. What was served is no event for a recommender."""
-        picks = (self.kind != SERVED).nonzero()[0]
-        publishers = self.texts("publisher")
-        if len(picks) and len(publishers.offsets) == 2:
-            yield publishers.at(picks[:1])[0], picks
-            return
-        names, (numbers,) = number_ids(new_names(), (publishers,), picks)
-        ends = np.zeros(names.size + 1, np.int64)
-        grouped = np.empty_like(picks)
-        _group(picks, numbers, ends, grouped)
-        name = names.namer()
-        for number, (start, stop) in enumerate(pairwise([0, *ends[:-1].tolist()])):
-            if stop > start:
-                yield name(number), grouped[start:stop]
 
     def by_day(self, picks: Array) -> Iterator[tuple[int, Array]]:
         days = self.clock.day
@@ -98,6 +86,21 @@ class BatchColumns(Columns):
         places = pc.index_in(self._filled[name], pa.array(list(meanings))).fill_null(len(meanings))
         codes: Array = np.array([*meanings.values(), otherwise], dtype).take(places.to_numpy())
         return codes
+
+    def by_publisher(self) -> Iterator[tuple[str, Array]]:
+        picks = (self.kind != SERVED).nonzero()[0]
+        publishers = self.texts("publisher")
+        if len(picks) and len(publishers.offsets) == 2:
+            yield publishers.at(picks[:1])[0], picks
+            return
+        names, (numbers,) = number_ids(new_names(), (publishers,), picks)
+        ends = np.zeros(names.size + 1, np.int64)
+        grouped = np.empty_like(picks)
+        _group(picks, numbers, ends, grouped)
+        name = names.namer()
+        for number, (start, stop) in enumerate(pairwise([0, *ends[:-1].tolist()])):
+            if stop > start:
+                yield name(number), grouped[start:stop]
 
     def _read_texts(self, name: str) -> Texts:
         return read_texts(self._filled.get(name), len(self.kind))

@@ -5,6 +5,7 @@ import math
 import random
 import struct
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Final, Literal, NamedTuple
 
 from newsreel.errors import InputError
@@ -74,6 +75,8 @@ class Assigner:
         """`key` makes one test's split of the readers independent of another's."""
         self._labels = [arm.label for arm in arms]
         self._weights = [arm.weight for arm in arms]
+        self._is_even = len(set(self._weights)) == 1
+        self._summed_weights = list(accumulate(self._weights))
         self._by_reader = assignment == "reader"
         self._key = key
         self._draws = struct.Struct(f"<{len(arms)}I")
@@ -86,13 +89,13 @@ class Assigner:
         if not self._by_reader:
             return self._take_turn(publisher)
         if not user:
-            return self._random.choices(self._labels, self._weights)[0]
+            return self._random.choices(self._labels, cum_weights=self._summed_weights)[0]
         # Weighted rendezvous hashing: raising an arm's weight moves readers into it and no others.
         digest = hashlib.shake_128(self._key + f"{publisher}\0{user}".encode()).digest(self._draws.size)
-        scores = [
-            weight / math.log((2**32 + 1) / (draw + 1))
-            for weight, draw in zip(self._weights, self._draws.unpack(digest), strict=True)
-        ]
+        scores: Sequence[float] = self._draws.unpack(digest)
+        if not self._is_even:
+            draws = zip(self._weights, scores, strict=True)
+            scores = [weight / math.log((2**32 + 1) / (draw + 1)) for weight, draw in draws]
         return self._labels[scores.index(max(scores))]
 
     def _take_turn(self, publisher: str) -> str:

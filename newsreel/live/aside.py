@@ -5,10 +5,11 @@ import pickle
 import signal
 import subprocess
 import sys
-import tempfile
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Generic, TypeVar
+from typing import IO, TypeVar, cast
 
 from newsreel.errors import NewsreelError
 
@@ -16,62 +17,114 @@ Result = TypeVar("Result")
 _LOWEST_PRIORITY = 19
 
 
-def lower_priority(process: int) -> None:
-    """Give a child only the time that others leave."""
+class Aside:
+    """Makes one call after the other in a process of its own, which gets only the time that others leave.
+
+    The process starts with the first call, and again after it has died.
+    """
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "aside")
+        self._process: subprocess.Popen[bytes] | None = None
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
+        """Any failure comes as a NewsreelError."""
+        return self._thread.submit(self._call, function, arguments)
+
+    def close(self) -> None:
+        """End the call under way. Those still waiting fail too."""
+        with self._lock:
+            self._closed = True
+            process = self._process
+        if process:
+            _end(process)
+        self._thread.shutdown()
+        self._forget_process()
+
+    def _call(self, function: Callable[..., Result], arguments: tuple[object, ...]) -> Result:
+        process = self._running_process()
+        calls = cast(IO[bytes], process.stdin)
+        try:
+            pickle.dump((function, arguments), calls)
+            calls.flush()
+            outcome: Result | NewsreelError = pickle.load(cast(IO[bytes], process.stdout))
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
+            self._forget_process()
+            raise NewsreelError(f"its process ended with status {process.returncode}") from error
+        if isinstance(outcome, NewsreelError):
+            raise outcome
+        return outcome
+
+    def _running_process(self) -> subprocess.Popen[bytes]:
+        with self._lock:
+            if self._closed:
+                raise NewsreelError("it was called off")
+            self._process = self._process or _start()
+            return self._process
+
+    def _forget_process(self) -> None:
+        if process := self._process:
+            # Leaving closes the pipes.
+            with suppress(BrokenPipeError), process:
+                _end(process)
+            self._process = None
+
+
+def _start() -> subprocess.Popen[bytes]:
+    try:
+        # Ctrl-C is not for it. In a session of its own, Linux would ignore its priority.
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            process_group=0,
+        )
+    except OSError as error:
+        raise NewsreelError(f"its process cannot start: {error.strerror}") from error
     with suppress(OSError):  # it has ended already, or a sandbox does not allow this
         if sys.platform == "linux":
             # Unlike a merely nice process, this one leaves its core counted as free.
-            os.sched_setscheduler(process, os.SCHED_IDLE, os.sched_param(0))
+            os.sched_setscheduler(process.pid, os.SCHED_IDLE, os.sched_param(0))
         else:
-            os.setpriority(os.PRIO_PROCESS, process, _LOWEST_PRIORITY)
+            os.setpriority(os.PRIO_PROCESS, process.pid, _LOWEST_PRIORITY)
+    return process
 
 
-class Aside(Generic[Result]):
-    """One call, in a process of its own at the lowest priority."""
-
-    def __init__(self, function: Callable[..., Result], *arguments: object) -> None:
-        self._outcome = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `close`
-        with tempfile.TemporaryFile() as call:
-            pickle.dump((function, arguments), call)
-            call.seek(0)
-            # Ctrl-C is not for it. In a session of its own, Linux would ignore its priority.
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__], stdin=call, stdout=self._outcome, process_group=0
-            )
-        lower_priority(self._process.pid)
-
-    @property
-    def is_done(self) -> bool:
-        return self._process.poll() is not None
-
-    def result(self) -> Result:
-        if status := self._process.wait():
-            raise NewsreelError(f"its process ended with status {status}")
-        self._outcome.seek(0)
-        outcome: Result | Exception = pickle.load(self._outcome)
-        if isinstance(outcome, Exception):
-            raise NewsreelError(str(outcome))
-        return outcome
-
-    def close(self) -> None:
-        """End the call, if it has not ended."""
-        self._process.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(1)
-        self._process.kill()
-        self._process.wait()
-        self._outcome.close()
+def _end(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(1)
+    process.kill()
+    process.wait()
 
 
-def _call() -> object:
-    # An orderly exit removes a file that is half written.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    function, arguments = pickle.load(sys.stdin.buffer)
+def _outcome(function: Callable[..., object], arguments: tuple[object, ...]) -> object:
     try:
         return function(*arguments)
     except (NewsreelError, OSError) as error:
-        return error
+        return NewsreelError(str(error))
+
+
+def _exit_in_order(*_: object) -> None:
+    """That removes a file that is half written. A finaliser swallows the exit, and a kill then follows."""
+    sys.unraisablehook = lambda _: None
+    sys.exit(1)
+
+
+def _take_calls() -> None:
+    """Until the parent has gone."""
+    signal.signal(signal.SIGTERM, _exit_in_order)
+    with (
+        suppress(EOFError, pickle.UnpicklingError, BrokenPipeError),
+        os.fdopen(os.dup(sys.stdout.fileno()), "wb") as outcomes,
+    ):
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        while True:
+            pickle.dump(_outcome(*pickle.load(sys.stdin.buffer)), outcomes)
+            outcomes.flush()
 
 
 if __name__ == "__main__":
-    pickle.dump(_call(), sys.stdout.buffer)
+    _take_calls()

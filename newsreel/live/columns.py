@@ -1,6 +1,7 @@
 """A live window as the engine reads it. For a few events, Arrow would cost more than all the models."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from newsreel.engine.arrays import Array
 from newsreel.engine.columns import Columns
-from newsreel.engine.texts import Texts, texts_of
+from newsreel.engine.texts import Texts, read_texts, texts_of
 from newsreel.events import POSITION
 from newsreel.live.event import LiveEvent, column_of, to_batch
 
@@ -36,5 +37,13 @@ class LiveColumns(Columns):
     def codes(self, name: str, meanings: Mapping[Any, int], otherwise: int, dtype: type) -> Array:
         return np.array([meanings.get(value, otherwise) for value in column_of(self._events, name)], dtype)
 
+    def by_publisher(self) -> Iterator[tuple[str, Array]]:
+        picks = defaultdict(list)
+        for row, event in enumerate(self._events):
+            if event.kind != "served":
+                picks[event.publisher].append(row)
+        return ((publisher, np.array(rows, np.int64)) for publisher, rows in picks.items())
+
     def _read_texts(self, name: str) -> Texts:
-        return texts_of(column_of(self._events, name))
+        values = column_of(self._events, name)
+        return texts_of(values) if any(values) else read_texts(None, len(values))

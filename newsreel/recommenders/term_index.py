@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from newsreel.engine.arrays import Array, counter
-from newsreel.engine.jit import helper
+from newsreel.engine.jit import helper, kernel
 
 _DOCUMENT = np.dtype([("start", "i8"), ("length", "i4"), ("indexed", "?")], align=True)
 _TERM = np.dtype([("start", "i8"), ("size", "i4"), ("room", "i4"), ("log_size", "f8")], align=True)
@@ -47,6 +47,24 @@ def new_index(weighted: bool) -> TermIndex:
         size=counter(),
         weighted=weighted,
     )
+
+
+def with_words_packed(index: TermIndex, more: int) -> TermIndex:
+    """Without the old versions of articles, and with room for more than that many further words."""
+    room = 2 * (int(index.documents["length"].sum()) + more) + len(index.documents)
+    packed = index._replace(words=np.zeros(room, np.int32), counts=np.zeros(room))
+    _pack(index.documents, index.words, index.counts, packed.words, packed.counts)
+    return packed
+
+
+@kernel
+def _pack(documents: Array, words: Array, counts: Array, new_words: Array, new_counts: Array) -> None:
+    end = 0
+    for document in documents:
+        start, document["start"] = document["start"], end
+        for at in range(start, start + document["length"]):
+            new_words[end], new_counts[end] = words[at], counts[at]
+            end += 1
 
 
 @helper

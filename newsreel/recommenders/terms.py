@@ -14,19 +14,26 @@ from newsreel.engine.rows import Change, Row, Stretch
 from newsreel.recommenders import analysis
 from newsreel.recommenders.definition import DOYCHEV, NANNE, Definition, Options
 from newsreel.recommenders.stems import stems
-from newsreel.recommenders.term_index import TermIndex, can_insert, insert, new_index, remove
+from newsreel.recommenders.term_index import (
+    TermIndex,
+    can_insert,
+    insert,
+    new_index,
+    remove,
+    with_words_packed,
+)
 from newsreel.recommenders.term_ranking import Overlaps, new_overlaps, rank_by_terms
 from newsreel.recommenders.vocabulary import Vocabulary
 
 _UPDATE = np.dtype([("index", "i8"), ("start", "i8"), ("length", "i8")])
-_NO_UPDATES = np.zeros(0, _UPDATE)
+_NO_ROW = -1
 _NEW, _HELD, _DROPPED = 0, 1, 2
 
 
 class Terms(NamedTuple):
     inverted: TermIndex
     overlaps: Overlaps
-    # The stretch's new versions of articles, in order, and how many of them were applied.
+    # The stretch's new versions of articles, in order and ending at _NO_ROW, and how many were applied.
     updates: Array
     applied: Array
     # How much of the index's `words` is in use.
@@ -55,7 +62,7 @@ def _admit(state: Terms, article: int) -> None:
 def _prepare(state: Terms, row: Row, index: int) -> Any:
     page = row["page"]
     document = state.inverted.documents[page]
-    if state.applied[0] < len(state.updates) and state.updates[state.applied[0]]["index"] == index:
+    if state.updates[state.applied[0]]["index"] == index:
         update = state.updates[state.applied[0]]
         if not can_insert(state.inverted, update["start"], update["length"]):
             return False
@@ -104,7 +111,7 @@ class TermModel(Model[Terms]):
         self.state = Terms(
             inverted=new_index(weighted),
             overlaps=new_overlaps(1),
-            updates=_NO_UPDATES,
+            updates=np.array([(_NO_ROW, 0, 0)], _UPDATE),
             applied=counter(),
             written=counter(),
             standing=np.zeros(1, np.int8),
@@ -161,28 +168,27 @@ class TermModel(Model[Terms]):
     def _write(self, changes: list[Change]) -> None:
         """Append the articles' new terms. `prepare` switches each article over when its event is reached."""
         words, counts, lengths = self._vocabulary.documents([change.values for change in changes])
-        index = self._with_room_for(len(words))
-        start = int(self.state.written[0])
-        index.words[start : start + len(words)] = words
-        index.counts[start : start + len(words)] = counts
-        updates = np.empty(len(changes), _UPDATE)
+        self._fit_words(len(words), len(changes))
+        state, start = self.state, int(self.state.written[0])
+        state.inverted.words[start : start + len(words)] = words
+        state.inverted.counts[start : start + len(words)] = counts
+        updates = state.updates[: len(changes)]
         updates["index"] = [change.index_of_row for change in changes]
         updates["start"], updates["length"] = start + lengths.cumsum() - lengths, lengths
-        self.state.written[0] += len(words)
-        index = index._replace(terms=grown(index.terms, self._vocabulary.terms.size))
-        self.state = self.state._replace(inverted=index, updates=updates, applied=counter())
+        state.updates["index"][len(changes)] = _NO_ROW
+        state.written[0] += len(words)
+        state.applied[0] = 0
 
-    def _with_room_for(self, more: int) -> TermIndex:
-        """The index, with old versions of articles squeezed out if that many more words would not fit."""
-        index, written = self.state.inverted, self.state.written
-        if written[0] + more <= len(index.words):
-            return index
-        lengths = index.documents["length"].astype(np.int64)
-        starts = np.cumsum(lengths) - lengths
-        kept = np.repeat(index.documents["start"] - starts, lengths) + np.arange(lengths.sum())
-        index.documents["start"], written[0] = starts, len(kept)
-        room = 2 * (len(kept) + more) + len(lengths)
-        return index._replace(words=grown(index.words[kept], room), counts=grown(index.counts[kept], room))
+    def _fit_words(self, words: int, changes: int) -> None:
+        """The state is replaced only if it must be, since the walker then checks its types again."""
+        state, index = self.state, self.state.inverted
+        if state.written[0] + words > len(index.words):
+            index = with_words_packed(index, words)
+            state.written[0] = index.documents["length"].sum()
+        if len(index.terms) < self._vocabulary.terms.size:
+            index = index._replace(terms=grown(index.terms, self._vocabulary.terms.size))
+        if index is not state.inverted or len(state.updates) <= changes:
+            self.state = state._replace(inverted=index, updates=grown(state.updates, changes + 1))
 
 
 class Bounded(Options):

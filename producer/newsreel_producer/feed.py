@@ -12,7 +12,7 @@ from newsreel_broker.batches import decode_batch
 from newsreel_broker.cluster import Cluster
 from newsreel_broker.frames import Frame, decode_values
 from newsreel_broker.messages import Alive, Failure, Gap, Reached, Rows, Scored, Tick, Totals, WindowId
-from newsreel_broker.reader import Reader, fetch_wait_ms
+from newsreel_broker.reader import Reader, all_partitions, fetch_wait_ms
 from newsreel_broker.runs import SCORES, Run
 from newsreel_metrics.pipeline import PipelineMetrics, WorkerReport
 from newsreel_producer.roster import Roster
@@ -41,10 +41,12 @@ class Feed:
         self._run = run
         self._pipeline = pipeline
         self._on_totals, self._on_live, self._on_lists = on_totals, on_live, on_lists
-        topics = dict.fromkeys((run.topic(SCORES), *run.lists_topics), run.partitions)
+        starts = all_partitions(run.topic(SCORES), run.partitions)
+        for topic in run.lists_topics:
+            starts |= all_partitions(topic, run.partitions, start=0)
         # Scores are not what a live reply waits for, so they are never fetched in a hurry.
         wait_ms = 20 if run.live else fetch_wait_ms(embedded=run.embedded, live=False)
-        self._reader = Reader(cluster, run.token, topics, from_start=run.lists_topics, wait_ms=wait_ms)
+        self._reader = Reader(cluster, run.token, starts, wait_ms=wait_ms)
         self.roster = Roster(cluster, run)
         self._versions = [[0] * run.groups for _ in range(run.partitions)]
         self._totals_versions: dict[Hashable, int] = {}

@@ -59,9 +59,9 @@ def encode_live_window(events: Sequence[LiveEvent]) -> EncodedWindow:
     return EncodedWindow(len(events), payloads, is_live=True)
 
 
-def empty_window(run: Run) -> EncodedWindow:
+def empty_window(run: Run, *, is_live: bool = False) -> EncodedWindow:
     """It has a frame on every topic."""
-    return EncodedWindow(0, [[memoryview(b"")] for _ in run.event_topics])
+    return EncodedWindow(0, [[memoryview(b"")] for _ in run.event_topics], is_live)
 
 
 class _Epoch:

@@ -10,13 +10,7 @@ from newsreel.settings import Settings
 from newsreel_agents.checkpoints import Slots
 from newsreel_agents.inbox import Bookmark
 from newsreel_agents.recommender import RecommenderStage
-from newsreel_agents.snapshots import (
-    LostSnapshotError,
-    Snapshot,
-    fork_snapshot,
-    restore_snapshot,
-    take_snapshot,
-)
+from newsreel_agents.snapshots import Snapshot, take_snapshot
 from newsreel_agents.stage import Context
 from newsreel_broker.frames import MAX_PAYLOAD
 from newsreel_broker.messages import Reached
@@ -37,12 +31,12 @@ class Changelog(list):
 
 def snapshot(offset, chunks):
     noise = np.random.default_rng(offset).bytes(chunks * MAX_PAYLOAD - 1000)
-    return Snapshot(Bookmark({"views": offset}), Reached(), lambda: noise)
+    return Snapshot(Bookmark({"views": offset}), Reached(), noise)
 
 
 def slots(changelog, messages=(), run=RUN):
     table = {key: value for key, value in dict(messages).items() if value is not None}
-    return Slots(Context(run, 0, changelog), "recommender", 0, table)
+    return Slots(Context(run, 0), changelog, "recommender", 0, table)
 
 
 def test_a_crash_at_any_message_leaves_the_last_whole_checkpoint():
@@ -55,7 +49,7 @@ def test_a_crash_at_any_message_leaves_the_last_whole_checkpoint():
     for cut in range(len(changelog) + 1):
         latest = whole_from.get(cut, latest)
         found = slots(None, changelog[:cut]).newest()
-        assert (found and b"".join(found.chunks)) == (latest and latest.read())
+        assert (found and b"".join(found.chunks)) == (latest and latest.content)
     assert sum(value is not None for value in dict(changelog).values()) == 1 + 3 + 2
 
 
@@ -77,36 +71,9 @@ def test_another_runs_checkpoint_is_not_used_and_another_format_is_refused():
         slots(None, changelog).newest()
 
 
-def views(first, count):
-    positions = np.arange(first, first + count)
-    columns = {"time": pa.array(positions, SCHEMA.field("time").type), "kind": np.zeros(count, np.int8)}
-    ids = {"publisher": ["site"] * count, "user": (positions // 3).astype(str), "item": positions.astype(str)}
-    return pa.record_batch({**columns, **ids, POSITION: positions})
-
-
-def test_a_forked_snapshot_holds_the_state_of_its_moment():
-    engine = Engine(RUN.settings)
-    stage = RecommenderStage(Context(RUN, 0, None), 0, None, engine)
-    engine.process(views(0, 50_000))
-    taken, forked = (make(stage, stage.inbox.bookmark()) for make in (take_snapshot, fork_snapshot))
-    engine.process(views(50_000, 1000))
-    assert forked.read() == taken.read() != take_snapshot(stage, stage.inbox.bookmark()).read()
-    again = RecommenderStage(Context(RUN, 0, None), 0, None, Engine(RUN.settings))
-    restore_snapshot(again, taken.read())
-    assert take_snapshot(again, None).read() == taken.read()
-
-
-def test_a_fork_that_fails_writes_nothing():
-    stage, changelog = RecommenderStage(Context(RUN, 0, None), 0, None, Engine(RUN.settings)), Changelog()
-    stage.models = None
-    with pytest.raises(LostSnapshotError):
-        slots(changelog).save(fork_snapshot(stage, stage.inbox.bookmark()))
-    assert changelog == []
-
-
 def test_a_year_of_new_readers_does_not_grow_the_state():
     engine, chance, count = Engine(RUN.settings), np.random.default_rng(0), 1000
-    stage, sizes = RecommenderStage(Context(RUN, 0, None), 0, None, engine), []
+    stage, sizes = RecommenderStage(Context(RUN, 0), 0, None, engine), []
     for day in range(365):
         day_of_events = {
             "time": pa.array(day * 86_400_000 + np.arange(count), SCHEMA.field("time").type),
@@ -118,5 +85,5 @@ def test_a_year_of_new_readers_does_not_grow_the_state():
             POSITION: day * count + np.arange(count),
         }
         engine.process(pa.record_batch(day_of_events))
-        sizes.append(len(pa.input_stream(pa.py_buffer(take_snapshot(stage, None).read()), "zstd").read()))
+        sizes.append(len(pa.input_stream(pa.py_buffer(take_snapshot(stage, None).content), "zstd").read()))
     assert max(sizes[335:]) < 1.2 * max(sizes[:30])

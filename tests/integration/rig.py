@@ -11,7 +11,7 @@ from newsreel.files import whole_file
 from newsreel_broker.cluster import Cluster
 from newsreel_broker.control import await_run
 from newsreel_broker.messages import Scored
-from newsreel_broker.reader import Reader
+from newsreel_broker.reader import Reader, all_partitions
 from newsreel_broker.runs import CONTROL, SCORES, topic_name
 from tests.needs import ROOT
 from tests.processes import Newsreel, run_newsreel, wait_until
@@ -107,7 +107,7 @@ class Rig:
         if self._scores is None:
             run = self.run()
             topic = run.topic(SCORES)
-            reader = Reader(self.cluster, run.token, {topic: run.partitions}, from_start=[topic])
+            reader = Reader(self.cluster, run.token, all_partitions(topic, run.partitions, start=0))
             self._scores = self._stack.enter_context(closing(reader))
         for frame in self._scores.read(0):
             if isinstance(frame.header, Scored):

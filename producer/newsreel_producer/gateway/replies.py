@@ -10,7 +10,7 @@ from newsreel.errors import NewsreelError
 from newsreel_broker import messages
 from newsreel_broker.cluster import Cluster
 from newsreel_broker.frames import decode_values
-from newsreel_broker.reader import Reader, fetch_wait_ms
+from newsreel_broker.reader import Reader, all_partitions, fetch_wait_ms
 from newsreel_broker.runs import REPLIES, Run
 
 logger = logging.getLogger(__name__)
@@ -51,7 +51,8 @@ class Replies:
     def _open(self) -> Reader:
         run = self._run
         wait_ms = fetch_wait_ms(embedded=run.embedded, live=True)
-        return Reader(self._cluster, run.token, {run.topic(REPLIES): run.partitions}, wait_ms=wait_ms)
+        starts = all_partitions(run.topic(REPLIES), run.partitions)
+        return Reader(self._cluster, run.token, starts, wait_ms=wait_ms)
 
     def _read(self, reader: Reader) -> None:
         """Each call into Kafka or Arrow means waiting for the GIL again, so this makes only one."""

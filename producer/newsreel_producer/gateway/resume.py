@@ -17,7 +17,7 @@ from newsreel.logs import Log
 from newsreel_producer.feed import Feed
 from newsreel_producer.partitions import hashed, split
 from newsreel_producer.publisher import Publisher
-from newsreel_producer.windows import WindowWriter
+from newsreel_producer.windows import WindowWriter, empty_window
 
 _OF_A_LIVE_TEST = ("limit", "arm", "list_id", "served", "fallback")
 
@@ -55,8 +55,11 @@ def resume(record: Record, writer: WindowWriter, feed: Feed, wait: Callable[[], 
                 publisher.publish(partition, events)
         publisher.drain()
 
-    while not feed.has_scored(writer.last_windows):
-        wait()
+    def await_scores() -> None:
+        while not feed.has_scored(writer.last_windows):
+            wait()
+
+    await_scores()
     journals = record.journals()
     if record.state.fed_to == run.token:
         publish(to_batch(events) for journal in journals for events in read_events(journal))
@@ -66,6 +69,11 @@ def resume(record: Record, writer: WindowWriter, feed: Feed, wait: Callable[[], 
         publish(_numbered(record.read()))
         record.state.fed_to = run.token
         record.save_state()
+    # The first brings a checkpoint about while no reply waits for it, and the second is scored after that.
+    for is_live in () if run.embedded else (True, False):
+        for partition in range(run.partitions):
+            writer.send(partition, empty_window(run, is_live=is_live))
+        await_scores()
 
 
 def _numbered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

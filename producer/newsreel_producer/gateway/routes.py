@@ -194,9 +194,10 @@ class Routes:
 async def _read_body(request: web.Request) -> bytes:
     body = b""
     try:
-        if (size := request.content_length or 0) <= MAX_BODY_BYTES:
-            # Nearly every body comes with its headers, and needs no timer.
-            async with asyncio.timeout(None if request.content.is_eof() else _BODY_SECONDS):
+        if request.content.is_eof():  # nearly every body comes with its headers
+            size = len(body := request.content.read_nowait())
+        elif (size := request.content_length or 0) <= MAX_BODY_BYTES:
+            async with asyncio.timeout(_BODY_SECONDS):
                 size = len(body := await request.read())
     except TimeoutError:
         raise InputError(f"the body did not arrive within {_BODY_SECONDS} s") from None

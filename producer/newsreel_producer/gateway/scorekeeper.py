@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Final
 
@@ -44,7 +45,8 @@ class Scorekeeper:
         self.feed = Feed(cluster, run, pipeline, on_live=self._receive)
         self._setup, self._folder, self._live = setup, folder, live
         self._changes = 0
-        self._writing: Aside[None] | None = None
+        self._aside = Aside()
+        self._writing: Future[None] | None = None
 
     def trouble(self) -> str | None:
         roster = self.feed.roster
@@ -75,10 +77,10 @@ class Scorekeeper:
                 started = time.thread_time()
                 self.show()
                 shown, show_at = self._changes, now + (time.thread_time() - started) / _SHARE_FOR_METRICS
-            if self._writing and self._writing.is_done:
+            if self._writing and self._writing.done():
                 self._end_writing(self._writing)
             if now > write_at and written != self._changes and not self._writing:
-                self._writing = Aside(write_results, self._folder, self._snapshot())
+                self._writing = self._aside.submit(write_results, self._folder, self._snapshot())
                 written, write_at = self._changes, now + _RESULTS_SECONDS
 
     def show(self) -> None:
@@ -87,20 +89,21 @@ class Scorekeeper:
         self._live.set_orp_errors(self.board.errors)
 
     def write(self) -> None:
+        """At the start and at the end. A refresh that is under way must not replace the results after."""
         if self._writing:
-            self._writing.close()
+            self._aside.close()
         write_results(self._folder, self._snapshot())
 
     def close(self) -> None:
+        self._aside.close()
         self.feed.close()
 
-    def _end_writing(self, writing: Aside[None]) -> None:
+    def _end_writing(self, writing: Future[None]) -> None:
         self._writing = None
         try:
             writing.result()
         except NewsreelError as error:
             logger.warning("Cannot refresh the results: %s.", error)
-        writing.close()
 
     def _snapshot(self) -> Snapshot:
         return Snapshot(self._setup, self.board.totals(), self.notices)

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from contextlib import closing, suppress
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from typing import Final
@@ -56,7 +56,11 @@ async def _sync_soon(record: Record) -> None:
 
 
 async def _seal(record: Record, journal: Path) -> None:
-    with closing(Aside(convert, journal, record.state.settings.timezone)) as conversion:
-        while not conversion.is_done:
+    aside = Aside()
+    try:
+        conversion = aside.submit(convert, journal, record.state.settings.timezone)
+        while not conversion.done():
             await _sync_soon(record)
         await asyncio.to_thread(record.replace_journal, journal, conversion.result())
+    finally:
+        await asyncio.to_thread(aside.close)
