@@ -26,7 +26,7 @@ from newsreel_agents.stage import Context
 from newsreel_agents.watch import StuckError, Watch
 from newsreel_broker.cluster import BrokerError, Cluster
 from newsreel_broker.control import Control
-from newsreel_broker.messages import Alive, Failure, Reached
+from newsreel_broker.messages import Alive, Failure, Reached, Tick
 from newsreel_broker.runs import ANSWERS, REPLIES, SCORES, STATE, Run
 from newsreel_broker.sender import HastySender, Sender
 from newsreel_metrics.pipeline import resident_memory
@@ -107,6 +107,8 @@ class Worker:
         self._sender.prepare(self._run.topic_configs())
         if self._hasty_sender:
             self._hasty_sender.prepare(self._run.topic(REPLIES))
+            # Nothing would show that the broker refuses the replies themselves.
+            self._sender.send(self._run.topic(REPLIES), 0, Tick())
         work = [asyncio.create_task(agent.work()) for agent in self._agents]
         chores = (self._run_faust(engine), self._beat(control), stopped.wait())
         tasks: list[asyncio.Task[Any]] = [*work, *map(asyncio.create_task, chores)]

@@ -108,7 +108,10 @@ class Alive(Message, frozen=True):
 
 
 class Tick(Message, frozen=True):
-    """Scores: the writer's message to itself, which tells a silent worker from an absent broker."""
+    """Scores: the writer's message to itself, which tells a silent worker from an absent broker.
+
+    Replies: a worker's check that it may write there.
+    """
 
 
 class Failure(Message, frozen=True):

@@ -111,6 +111,13 @@ def deaf():
     Agent._receive = receive_most
 
 
+def eager_checkpoints():
+    """A slow checkpoint does not put the next one off."""
+    from newsreel_agents import agent
+
+    agent._CHECKPOINT_SHARE = 100
+
+
 def small_journal():
     """The gateway seals its journal every second."""
     from newsreel.live import journal

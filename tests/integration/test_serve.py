@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import threading
 import time
 from collections import Counter
@@ -12,6 +13,7 @@ from confluent_kafka import Producer
 
 from newsreel.settings import Settings
 from newsreel_broker.cluster import Cluster
+from newsreel_broker.messages import LIVE_POSITIONS
 from tests.processes import Newsreel, wait_until
 from tests.serving import Service, assert_replays_to_the_served_lists, recorded, recorded_so_far
 
@@ -95,7 +97,7 @@ def test_every_acknowledged_click_counts_once_through_a_mix_of_faults(kafka, run
     chance, site, workers = random.Random(1), Site(), []
 
     def join():
-        call = ("twice,full_queue", "worker", *where, "--checkpoint-seconds", 0.5)
+        call = ("twice,full_queue,eager_checkpoints", "worker", *where, "--checkpoint-seconds", 0.5)
         workers.append(running.enter_context(Newsreel(*call, module="tests.integration.faulty")))
         wait_until(lambda: "Working on" in workers[-1].output or site.service is None)
 
@@ -136,6 +138,44 @@ def test_every_acknowledged_click_counts_once_through_a_mix_of_faults(kafka, run
         ):
             site.wait_for_clicks()
             fault()
+        site.wait_for_clicks()
+        site.stopping = True
+        site.join()
+        rows = site.service.stop()
+    assert_counted_once(site, rows, tmp_path)
+
+
+def test_checkpoints_are_made_beside_the_worker_and_by_itself_when_that_fails(kafka, run_name, tmp_path):
+    where = ("--broker", kafka.address, "--run", run_name)
+    worker_call, site = ("eager_checkpoints", "worker", *where, "--checkpoint-seconds", 0.5), Site()
+
+    def await_checkpoints(count):
+        def saved():
+            age = re.search(
+                rb"^newsreel_checkpoint_age_seconds\S* (\S+)", site.service.call("/metrics").body, re.M
+            )
+            return time.time() - float(age[1]) if age else 0
+
+        for _ in range(count):
+            after = time.time()
+            wait_until(lambda after=after: saved() > after)
+
+    with ExitStack() as running:
+        running.callback(setattr, site, "stopping", True)
+        worker = running.enter_context(Newsreel(*worker_call, module="tests.integration.faulty"))
+        site.service = running.enter_context(Service(tmp_path, *where, "-r", ARMS[0], "-r", ARMS[1]))
+        site.start()
+        (helper,) = wait_until(worker.children)
+        await_checkpoints(2)
+        assert "failed" not in worker.output
+        helper.kill()
+        worker.wait_for("making it aside failed")
+        await_checkpoints(3)
+        assert worker.output.count("failed") == 1
+        worker.kill()
+        successor = running.enter_context(Newsreel("worker", *where))
+        successor.wait_for("Working on")
+        assert int(re.search(r"recommender resumes .* position (\d+)", successor.output)[1]) > LIVE_POSITIONS
         site.wait_for_clicks()
         site.stopping = True
         site.join()
