@@ -24,7 +24,7 @@ from newsreel.limits import DEADLINE_MS
 from newsreel.live import orp
 from newsreel.live.event import to_objects
 from newsreel.logs import write_parquet
-from tests.integration.kafka import running_kafka
+from tests.integration.kafka import AS_SHIPPED, running_kafka
 from tests.needs import need
 from tests.serving import Service
 
@@ -196,12 +196,14 @@ def rows(bench):
         yield outcome.row(f"`serve`, embedded, {MANY_PUBLISHERS} publishers, {RATE:,}/s")
     with driven("default") as driver:
         yield driver.send(RATE, SHORT_SECONDS).row(f"`serve`, `blend` alone, {RATE:,}/s", at_most=20)
-    with (
-        running_kafka() as kafka,
-        driven("kafka", *arms, "--broker", kafka.address, "--workers", 1) as driver,
-    ):
-        yield from target_rows(driver, "`serve`, Kafka", seconds)
-        yield highest_rate_row(driver, "`serve`, Kafka")
+    with running_kafka(AS_SHIPPED) as kafka:
+        on_kafka = *arms, "--broker", kafka.address, "--workers", 1
+        with driven("new-kafka", *on_kafka, "--run", "first") as driver:
+            for minute in ("first", "second", "third"):
+                yield driver.send(RATE, seconds).row(f"`serve`, Kafka in its {minute} minute, {RATE:,}/s")
+        with driven("kafka", *on_kafka) as driver:
+            yield from target_rows(driver, "`serve`, Kafka", seconds)
+            yield highest_rate_row(driver, "`serve`, Kafka")
     model = os.environ.get("NEWSREEL_TEST_SPACY_MODEL")
     need(model, "NEWSREEL_TEST_SPACY_MODEL names no spaCy model")
     with driven("trained", *twelve_arms(model)) as driver:

@@ -13,6 +13,16 @@ from tests.needs import ROOT, need
 VERSION = "4.2.0"
 JARS = ROOT / ".tools" / f"kafka-{VERSION}"
 CLUSTER_ID = "bmV3c3JlZWwtdGVzdHMwMQ"
+QUICK_START = ("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
+# What Kafka's own start script gives Java. It is slow for its first minutes, while it compiles.
+AS_SHIPPED = (
+    "-Xms1g",
+    "-Xmx1g",
+    "-XX:+UseG1GC",
+    "-XX:MaxGCPauseMillis=20",
+    "-XX:InitiatingHeapOccupancyPercent=35",
+    "-XX:+ExplicitGCInvokesConcurrent",
+)
 SASL_USER, SASL_PASSWORD = "tester", "only-for-tests-4711"
 
 
@@ -73,13 +83,13 @@ class Kafka:
 
 
 class KafkaFromJars(Kafka):
-    def __init__(self, folder):
+    def __init__(self, folder, java_options):
         super().__init__(bind="127.0.0.1")
         self._folder = folder
         self._config = folder / "server.properties"
         properties = self.properties | {"log.dirs": folder / "data"}
         self._config.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
-        self._java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{JARS}/*"]
+        self._java = ["java", *java_options, "-cp", f"{JARS}/*"]
         storage = ["kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", self._config]
         subprocess.run([*self._java, *storage], check=True, stdout=subprocess.DEVNULL)
         self._process = None
@@ -150,13 +160,13 @@ def _fetch_jars():
 
 
 @contextmanager
-def running_kafka():
+def running_kafka(java_options=QUICK_START):
     with tempfile.TemporaryDirectory(prefix="newsreel-kafka-") as folder:
         if _docker_answers():
             kafka = KafkaInDocker()
         else:
             _fetch_jars()
-            kafka = KafkaFromJars(Path(folder))
+            kafka = KafkaFromJars(Path(folder), java_options)
         try:
             kafka.start()
             yield kafka
