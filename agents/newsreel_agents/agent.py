@@ -1,26 +1,22 @@
-"""What the two agents share: reading each offset once, where their work runs, and checkpoints."""
+"""What the two agents share: reading each offset once, and where their work runs."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Final, TypeVar
+from typing import Final
 
 from faust.types import Message, StreamT
 
-from newsreel.errors import NewsreelError
 from newsreel_agents.checkpoints import Checkpoint, Slots, Table
-from newsreel_agents.faust_app import Offsets, RunApp
+from newsreel_agents.faust_app import Offsets
 from newsreel_agents.inbox import Bookmark
-from newsreel_agents.rerun import Rerun, Rerunner
-from newsreel_agents.snapshots import Snapshot, take_snapshot
+from newsreel_agents.saver import Saver, Saving
 from newsreel_agents.stage import Context, Stage
 from newsreel_broker.frames import Unpacker
-from newsreel_broker.sender import Sender
 
 # Reading a topic pauses above this, so that a backlog, or a topic far ahead of the others, stays on Kafka.
 _MAX_HELD_BYTES: Final = 32 << 20
@@ -28,11 +24,8 @@ _MAX_HELD_BYTES: Final = 32 << 20
 _BRIEF_BYTES: Final = 64 << 10
 # After brief work, replies go out at once, but answers and scores only this often.
 _LIVE_FLUSH_SECONDS: Final = 0.25
-# However large the state, checkpoints take no more than about this share of the time.
-_CHECKPOINT_SHARE: Final = 0.1
 
 logger = logging.getLogger(__name__)
-Result = TypeVar("Result")
 
 
 @dataclass
@@ -40,12 +33,8 @@ class Holding:
     """A partition that an agent holds."""
 
     stage: Stage
-    slots: Slots
-    saved: Bookmark
-    save_at: float
+    saver: Saver
     flush_at: float = 0
-    saving: "asyncio.Task[None] | None" = None
-    rerun_failed: bool = False
     paused: set[str] = field(default_factory=set)
     # For each topic, the offset that came in place of the next one.
     jumps: dict[str, int] = field(default_factory=dict)
@@ -58,23 +47,18 @@ class Agent:
         topics: Sequence[str],
         new_stage: Callable[[int, Bookmark | None], Stage],
         *,
-        app: RunApp,
         context: Context,
-        sender: Sender,
-        rerunner: Rerunner,
+        saving: Saving,
         is_gap_empty: Callable[[str, int, int, int], Awaitable[bool]],
-        checkpoint_seconds: float,
     ) -> None:
         self.name = name
         self.holdings: dict[int, Holding] = {}
         self.unpacker = Unpacker(context.run.token)
         self._new_stage = new_stage
-        self._app = app
+        self._app = app = saving.app
         self._context = context
-        self._sender = sender
-        self._rerunner = rerunner
+        self._saving = saving
         self._is_gap_empty = is_gap_empty
-        self._checkpoint_seconds = checkpoint_seconds
         self._thread = ThreadPoolExecutor(1, name)
         self._wake = asyncio.Event()
         self._stopping = False
@@ -97,15 +81,19 @@ class Agent:
 
         State in memory is as good as a checkpoint, so it is kept unless the table has a later one.
         """
-        self.holdings = {number: held for number, held in self.holdings.items() if number in partitions}
+        for partition in self.holdings.keys() - partitions:
+            self.holdings.pop(partition).saver.is_held = False
+        sender = self._saving.sender
         for partition in sorted(partitions):
             held = self.holdings.get(partition)
-            slots = held.slots if held else Slots(self._context, self._sender, self.name, partition, table)
+            slots = held.saver.slots if held else Slots(self._context, sender, self.name, partition, table)
             checkpoint = slots.newest(beyond=held.stage.inbox.bookmark() if held else None)
             if held is None or checkpoint is not None:
                 stage = await asyncio.to_thread(self._restore, partition, checkpoint)
-                save_at = time.monotonic() + self._checkpoint_seconds
-                self.holdings[partition] = Holding(stage, slots, stage.inbox.bookmark(), save_at)
+                saver = Saver(stage, slots, self._saving, self._thread, self.fail)
+                self.holdings[partition] = Holding(stage, saver)
+                if held:
+                    held.saver.is_held = False
             self.holdings[partition].paused.clear()
             self.holdings[partition].jumps.clear()
         self._wake.set()
@@ -123,11 +111,7 @@ class Agent:
                 await self._wake.wait()
                 timer.cancel()
         for holding in list(self.holdings.values()):
-            if holding.saving:
-                await holding.saving
-            await self._start_checkpoint(holding)
-            if holding.saving:
-                await holding.saving
+            await holding.saver.save_last(partial(self._flush_for_checkpoint, holding))
 
     def stop(self) -> None:
         self._stopping = True
@@ -196,15 +180,13 @@ class Agent:
             if not self._app.rebalancing:
                 await self._app.seek({(topic, stage.partition): stage.inbox.next_offsets[topic]})
                 self._app.resume(topic, stage.partition)
-        is_due, stage.wants_checkpoint = stage.wants_checkpoint or now >= holding.save_at, False
-        if is_due and holding.saving is None:
-            await self._start_checkpoint(holding)
+        await holding.saver.start_if_due(partial(self._flush_for_checkpoint, holding))
 
     async def _run(self, job: Callable[[], None], *, here: bool) -> None:
         if here:
             job()
         else:
-            await self._on_thread(job)
+            await asyncio.get_running_loop().run_in_executor(self._thread, job)
 
     def _flush(self, holding: Holding) -> None:
         if holding.stage.has_news:
@@ -212,49 +194,8 @@ class Agent:
             holding.stage.flush()
             holding.flush_at = time.monotonic() + _LIVE_FLUSH_SECONDS
 
-    async def _start_checkpoint(self, holding: Holding) -> None:
-        stage, context = holding.stage, self._context
-        bookmark = stage.inbox.bookmark()
-        # The embedded broker would drop the chunks, and goes down with the run in any case.
-        if context.run.embedded or not stage.restorable or bookmark == holding.saved:
-            return
-        started = time.monotonic()
-        await self._run(partial(self._flush, holding), here=context.run.live)
-        if stage.is_rerun_for_snapshots and not holding.rerun_failed and not self._stopping:
-            job = Rerun(
-                context.run, context.group, stage.partition, holding.slots.latest, bookmark, stage.reached
-            )
-            holding.saving = asyncio.create_task(self._rerun_and_save(holding, job, started))
-        else:
-            holding.rerun_failed = False
-            snapshot = await self._on_thread(take_snapshot, stage, bookmark)
-            holding.saving = asyncio.create_task(self._save(holding, snapshot, started))
-
-    async def _rerun_and_save(self, holding: Holding, job: Rerun, started: float) -> None:
-        try:
-            snapshot = await self._rerunner.snapshot(job)
-        except NewsreelError as error:
-            if not self._stopping:
-                logger.warning("Replies will wait for a checkpoint: making it aside failed, since %s.", error)
-            holding.rerun_failed, holding.saving = True, None
-            return
-        # If the partition has moved meanwhile, its slots are another worker's.
-        if self.holdings.get(job.partition) is holding:
-            await self._save(holding, snapshot, started)
-
-    async def _save(self, holding: Holding, snapshot: Snapshot, started: float) -> None:
-        try:
-            await asyncio.to_thread(holding.slots.save, snapshot)
-        except Exception as error:  # noqa: BLE001 - raised by `work`
-            self.fail(error)
-            return
-        # Time spent waiting for an absent broker says nothing about the cost of a checkpoint.
-        cost = min(time.monotonic() - started, 30)
-        holding.save_at = time.monotonic() + max(self._checkpoint_seconds, cost / _CHECKPOINT_SHARE)
-        holding.saved, holding.saving = snapshot.bookmark, None
-        offsets = snapshot.bookmark.offsets.items()
-        with suppress(RuntimeError):  # the app has stopped meanwhile
-            await self._app.commit_offsets({(topic, holding.stage.partition): at for topic, at in offsets})
+    async def _flush_for_checkpoint(self, holding: Holding) -> None:
+        await self._run(partial(self._flush, holding), here=self._context.run.live)
 
     def _restore(self, partition: int, checkpoint: Checkpoint | None) -> Stage:
         stage = self._new_stage(partition, checkpoint.manifest.bookmark if checkpoint else None)
@@ -265,6 +206,3 @@ class Agent:
             position = stage.reached.position
             logger.info("The %s resumes partition %d after position %d.", self.name, partition, position)
         return stage
-
-    async def _on_thread(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)

@@ -45,6 +45,7 @@ class Rerunner:
     def __init__(self, cluster: Cluster) -> None:
         self._broker = cluster.address, cluster.config_file
         self._aside = Aside()
+        self.is_closed = False
 
     async def snapshot(self, job: Rerun) -> Snapshot:
         """A NewsreelError leaves the worker unharmed."""
@@ -55,6 +56,7 @@ class Rerunner:
             raise NewsreelError(f"it was not ready after {_PATIENCE_SECONDS} s") from None
 
     def close(self) -> None:
+        self.is_closed = True
         self._aside.close()
 
 

@@ -22,6 +22,7 @@ from newsreel_agents.faust_app import Offsets, RunApp, Share
 from newsreel_agents.inbox import Bookmark
 from newsreel_agents.recommender import RecommenderStage
 from newsreel_agents.rerun import Rerunner
+from newsreel_agents.saver import Saving
 from newsreel_agents.stage import Context
 from newsreel_agents.watch import StuckError, Watch
 from newsreel_broker.cluster import BrokerError, Cluster
@@ -82,12 +83,9 @@ class Worker:
         )
         agent = partial(
             Agent,
-            app=app,
             context=context,
-            sender=self._sender,
-            rerunner=self._rerunner,
+            saving=Saving(app, self._sender, self._rerunner, options.checkpoint_seconds),
             is_gap_empty=self._watch.is_gap_empty,
-            checkpoint_seconds=options.checkpoint_seconds,
         )
         self._recommender = agent("recommender", run.event_topics, self._new_recommender)
         new_evaluator = partial(EvaluatorStage, context, scores=scores)
@@ -201,7 +199,7 @@ class Worker:
             foreign=sum(agent.unpacker.foreign for agent in self._agents),
             memory_bytes=resident_memory(),
             seconds=dict(seconds),
-            saved={number: at for number, held in holdings.items() if (at := held.slots.saved_at)},
+            saved={number: at for number, held in holdings.items() if (at := held.saver.slots.saved_at)},
         )
         self._heartbeat_on_its_way = True
         self._sender.send(self._run.topic(SCORES), 0, alive, on_delivery=self._heartbeat_delivered)

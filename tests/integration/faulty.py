@@ -113,9 +113,9 @@ def deaf():
 
 def eager_checkpoints():
     """A slow checkpoint does not put the next one off."""
-    from newsreel_agents import agent
+    from newsreel_agents import saver
 
-    agent._CHECKPOINT_SHARE = 100
+    saver._CHECKPOINT_SHARE = 100
 
 
 def small_journal():
