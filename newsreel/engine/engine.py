@@ -76,7 +76,7 @@ class Engine:
                 if day > site.day:
                     self._catch_up(site)
                 stretch, clicks = site.read(columns, source, day, picks_of_day, positions[picks_of_day[-1]])
-                requests = stretch.rows["limit"].nonzero()[0]
+                requests = source.limit[picks_of_day].nonzero()[0]
                 sheet = self._answer(site, stretch, len(clicks), requests)
                 parts.append(
                     Answered(
