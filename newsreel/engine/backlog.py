@@ -28,8 +28,12 @@ class Backlog:
         self._latest: Stretch | None = None
 
     def has_room(self, stretch: Stretch) -> bool:
-        """A change of text can take long, and must not pile up before some later request."""
-        return not stretch.changes and self._length + len(stretch.rows) <= _ROOM
+        """A change of text can take long, and must not pile up before some later request.
+
+        A stretch that is kept holds its whole batch in memory, so that must be small too.
+        """
+        is_small = len(stretch.columns.kind) <= _ROOM and self._length + len(stretch.rows) <= _ROOM
+        return is_small and not stretch.changes
 
     def add(self, stretch: Stretch, asked: list[int]) -> Iterator[tuple[Runner, Stretch]]:
         """Take a stretch without clicks. Gives the runners of the arms asked, each with its work."""

@@ -1,8 +1,11 @@
+import weakref
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from newsreel.engine import Engine
+from newsreel.engine.columns import BatchColumns
 from newsreel.engine.names import new_names, number_ids
 from newsreel.engine.texts import read_texts
 from newsreel.errors import NewsreelError
@@ -76,6 +79,16 @@ def test_state_does_not_grow_once_days_repeat():
         engine.process(batch.slice(start, 20 * len(day)))
         sizes.append(sum(array.nbytes for array in engine.state("p").values()))
     assert sizes[2] <= 1.05 * sizes[0]
+
+
+def test_a_publisher_with_few_events_does_not_keep_their_large_batch_in_memory():
+    events = random_log(6, 1000, 20, 5, gaps=(0,))
+    events.append({"time": START, "kind": VIEW, "publisher": "rare", "item": "a"})
+    engine, columns = Engine(EIGHT), BatchColumns(to_batch(events), "UTC")
+    engine.process_columns(columns)
+    kept = weakref.ref(columns)
+    del columns
+    assert kept() is None
 
 
 def test_a_checkpoint_of_another_format_is_refused():
